@@ -1,0 +1,51 @@
+import { isDeepStrictEqual } from "node:util";
+import { DEFAULT_TOPOLOGY, type Topology, wattsStrogatz } from "../node-server/swarm/topology.ts";
+import type { Settings } from "../protocol/generated/messages.ts";
+
+/** Enough to spread keys over the largest swarm, and few enough that a commit touches few logs. */
+const HASH_PARTITIONS = 64;
+
+export interface WantedNode {
+  id: string;
+  /** What peers and clients dial. */
+  address: string;
+  /** What the caller dials, if that differs. */
+  controlAddress?: string;
+}
+
+export interface WantedSwarm {
+  nodes: WantedNode[];
+  /** Unset: each node derives Mc from its memory. */
+  mc?: number;
+  topology?: Topology;
+}
+
+/** The settings of a swarm that has no members yet. */
+export function emptySwarm(swarmId: string): Settings {
+  return { swarmId, version: 0, members: [], hashPartitions: HASH_PARTITIONS, owners: [] };
+}
+
+/** The members that `wanted` would drop or displace. Their partitions have no other copy. */
+export function abandonedMembers(current: Settings, wanted: WantedSwarm): string[] {
+  return current.members.filter((member, index) => wanted.nodes[index]?.id !== member.id).map((member) => member.id);
+}
+
+/**
+ * The settings that follow `current`, or `current` itself when nothing changes. A partition never changes its owner
+ * here: the first members share the hash partitions, and each later one brings only its own.
+ */
+export function planSwarm(current: Settings, wanted: WantedSwarm): Settings {
+  const size = wanted.nodes.length;
+  const links = wattsStrogatz(size, wanted.topology ?? DEFAULT_TOPOLOGY);
+  const owners = [...current.owners];
+  while (owners.length < current.hashPartitions) owners.push(owners.length % size);
+  const members = wanted.nodes.map(({ id, address }, index) => ({
+    id,
+    address,
+    partition: current.members[index]?.partition ?? owners.push(index) - 1,
+    mc: wanted.mc ?? 0,
+    neighbours: links[index],
+  }));
+  if (isDeepStrictEqual(members, current.members)) return current;
+  return { ...current, version: current.version + 1, members, owners };
+}

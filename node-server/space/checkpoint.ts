@@ -1,0 +1,30 @@
+import { STEP_BYTES, STEP_TUPLES } from "../../protocol/limits.ts";
+import type { Clock } from "./clock.ts";
+import type { Journal } from "./journal.ts";
+import type { Store } from "./store.ts";
+
+/** State that can log itself again, one change a step, while it goes on changing. */
+export interface Restatable {
+  restate(): Iterable<void>;
+}
+
+/**
+ * Logs all live state again, a step for each commit, and then trims what came before. Tuples must come before the
+ * parts that refer to them. A crash halfway costs nothing, since the old log is still whole.
+ */
+export async function checkpoint(parts: Restatable[], journal: Journal, store: Store, clock: Clock): Promise<void> {
+  const keepFrom = journal.lastSequences();
+  const trimmedBytes = journal.storedBytes;
+  let changes = 0;
+  for (const part of parts) {
+    for (const _ of part.restate()) {
+      if (++changes % STEP_TUPLES !== 0 && journal.openBytes < STEP_BYTES) continue;
+      await journal.durable();
+      await new Promise<void>((resolve) => clock.defer(resolve));
+    }
+  }
+  await journal.durable();
+  // The last old entry stays, so that an idle partition keeps its sequence and stamp.
+  for (const [partition, sequence] of keepFrom) await store.trim(partition, sequence);
+  journal.storedBytes -= trimmedBytes;
+}

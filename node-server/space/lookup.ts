@@ -1,0 +1,92 @@
+// How conditions map onto indexes. An index may return too much, since every candidate is tested, but never too little.
+
+import { binaryText, type Span, spanOf } from "../../protocol/span.ts";
+import { contentOf, elementsOf } from "../../protocol/tuple-format.ts";
+import type { Operator } from "./condition.ts";
+import { findField, hashValue, isNumeric, isText, numberOf } from "./encoded-value.ts";
+import type { Key, KeyRange } from "./order-tree.ts";
+
+/** Longer text is cut, which keeps its order and bounds the index's memory. */
+const TEXT_KEY_BYTES = 64;
+/** Above every character of a text key, where each stands for one byte. */
+const AFTER_ALL_TEXT = "\u0100";
+
+/** What an index files tuples by. */
+export interface Indexing {
+  /** The same for all lookups that one index serves. */
+  readonly name: string;
+  readonly path: Span;
+  readonly by: "hash" | "number" | "text";
+}
+
+export interface Lookup extends Indexing {
+  /** Every match has its key in exactly one of these. */
+  ranges: KeyRange[];
+}
+
+/** A tuple's key in an index, or undefined if the index leaves the tuple out. */
+export function keyOf({ path, by }: Indexing, tuple: Span): Key | undefined {
+  const value = findField(tuple, path);
+  if (!value) return undefined;
+  if (by === "hash") return hashValue(value);
+  return (by === "number" ? isNumeric(value) : isText(value)) ? orderKey(value) : undefined;
+}
+
+function orderKey(value: Span): Key {
+  if (isNumeric(value)) return Number(numberOf(value));
+  const { bytes, start, end } = contentOf(value);
+  return binaryText(spanOf(bytes, start, Math.min(end, start + TEXT_KEY_BYTES)));
+}
+
+/** Adds what an operator offers. Equality goes first, as the likelier to be selective; bounds on one field merge. */
+export function addLookup(lookups: Lookup[], field: string, path: Span, operator: Operator): void {
+  if (operator.case === "eq" || operator.case === "isIn") {
+    const values = operator.case === "eq" ? [operator.value] : elementsOf(operator.value);
+    const ranges = Array.from(new Set(values.map(hashValue)), (hash) => ({ low: hash, high: hash }));
+    lookups.unshift({ name: `hash ${field}`, path, by: "hash", ranges });
+    return;
+  }
+  const range = rangeOf(operator);
+  if (!range) return;
+  const by = typeof range.low === "number" ? "number" : "text";
+  const name = `${by} ${field}`;
+  const earlier = lookups.find((lookup) => lookup.name === name)?.ranges[0];
+  if (!earlier) lookups.push({ name, path, by, ranges: [range] });
+  if (earlier && range.low > earlier.low) earlier.low = range.low;
+  if (earlier && range.high < earlier.high) earlier.high = range.high;
+}
+
+function rangeOf(operator: Operator): KeyRange | undefined {
+  switch (operator.case) {
+    case "prefix":
+      return { low: orderKey(operator.value), high: orderKey(operator.value) + AFTER_ALL_TEXT };
+    case "gt":
+    case "gte": {
+      const low = boundOf(operator.value, operator.case === "gt" ? 1 : 0);
+      return { low, high: typeof low === "number" ? Number.POSITIVE_INFINITY : AFTER_ALL_TEXT };
+    }
+    case "lt":
+    case "lte": {
+      const high = boundOf(operator.value, operator.case === "lt" ? -1 : 0);
+      return { low: typeof high === "number" ? Number.NEGATIVE_INFINITY : "", high };
+    }
+    default:
+      return undefined;
+  }
+}
+
+const double = new Float64Array(1);
+const doubleBits = new BigInt64Array(double.buffer);
+
+/**
+ * Ranges include their ends, so a strict bound steps to the next double. Otherwise `priority > 0` would visit every
+ * tuple of priority 0. Keys that may have been rounded or cut stay as they are.
+ */
+function boundOf(operand: Span, direction: -1 | 0 | 1): Key {
+  const key = orderKey(operand);
+  if (direction === 0 || typeof key === "string" || Math.abs(key) > Number.MAX_SAFE_INTEGER) return key;
+  if (key === 0) return direction * Number.MIN_VALUE;
+  double[0] = key;
+  doubleBits[0] += BigInt(direction * Math.sign(key));
+  return double[0];
+}

@@ -1,0 +1,145 @@
+import type { Match, Put } from "../../protocol/generated/messages.ts";
+import { textOf } from "../../protocol/reader.ts";
+import { EMPTY, sizeOf } from "../../protocol/span.ts";
+import { headerOf } from "../../protocol/tuple-format.ts";
+import { Catalog } from "./catalog.ts";
+import type { Clock } from "./clock.ts";
+import type { Journal } from "./journal.ts";
+import { type Matcher, meetsConditions } from "./matcher.ts";
+import { OrderTree } from "./order-tree.ts";
+import { Candidates, type Shelf } from "./shelf.ts";
+import { formatId } from "./stamps.ts";
+import { Table } from "./table.ts";
+import { Waiters } from "./waiters.ts";
+
+/**
+ * The tuples on a node. One is either shown, and then searches can find it, or hidden, and then a claim or the outbox
+ * answers for it. Tuples come and go hidden.
+ */
+export class Tuples {
+  readonly table = new Table();
+  readonly catalog = new Catalog(this.table);
+  readonly waiters = new Waiters();
+  private readonly shelves: (Shelf | undefined)[] = [];
+  /** The shown tuples that have a lease, by its end. */
+  private readonly expiries = new OrderTree();
+  private readonly journal: Journal;
+  private readonly clock: Clock;
+
+  constructor(journal: Journal, clock: Clock) {
+    this.journal = journal;
+    this.clock = clock;
+  }
+
+  shelfOf(slot: number): Shelf {
+    return this.shelves[slot] as Shelf;
+  }
+
+  add(partition: number, put: Put, shelf: Shelf, keyed: boolean): number {
+    this.journal.log(partition, { case: "put", value: put });
+    return this.place(partition, put, shelf, keyed);
+  }
+
+  /** Adds a tuple that was validated before, on this node or another. Replay passes `logged`. */
+  adopt(partition: number, put: Put, logged = false): number {
+    const { type, key } = headerOf(put.tuple ?? EMPTY);
+    const shelf = this.catalog.open(put.space, textOf(type));
+    if (!logged) this.journal.log(partition, { case: "put", value: put });
+    return this.place(partition, put, shelf, sizeOf(key) > 0);
+  }
+
+  remove(slot: number): void {
+    this.journal.log(this.table.partition[slot], { case: "remove", value: { row: this.table.row[slot] } });
+    this.forget(slot);
+  }
+
+  /** Removes a tuple without logging it, for replay. */
+  forget(slot: number): void {
+    this.shelfOf(slot).held--;
+    this.shelves[slot] = undefined;
+    this.table.free(slot);
+  }
+
+  /** The caller must run `waiters.serve` when its batch is done. */
+  show(slot: number): void {
+    const shelf = this.shelfOf(slot);
+    shelf.add(slot);
+    if (this.table.expiresAtMs[slot] !== 0) this.expiries.insert(this.table.expiresAtMs[slot], 0, slot);
+    this.waiters.notice(shelf, this.table.tuple(slot));
+  }
+
+  hide(slot: number): void {
+    this.shelfOf(slot).remove(slot);
+    if (this.table.expiresAtMs[slot] !== 0) this.expiries.remove(this.table.expiresAtMs[slot], 0, slot);
+  }
+
+  /** The oldest match whose stamp is at least `from`, or NO_SLOT. */
+  find(space: string, matcher: Matcher, nowMs: number, from = 0): number {
+    const candidates = new Candidates(this.table, matcher, nowMs, from);
+    for (const shelf of this.catalog.matching(space, matcher)) shelf.findOldest(candidates);
+    return candidates.slot;
+  }
+
+  /** Counts matches, and may stop at `enough`. */
+  count(space: string, matcher: Matcher, enough: number): number {
+    this.expire(Number.POSITIVE_INFINITY);
+    const candidates = new Candidates(this.table, matcher, this.clock.nowMs());
+    let count = 0;
+    for (const shelf of this.catalog.matching(space, matcher)) {
+      if (count < enough) count += shelf.count(candidates, enough - count);
+    }
+    return count;
+  }
+
+  isMatch(slot: number, space: string, matcher: Matcher): boolean {
+    const shelf = this.shelfOf(slot);
+    return shelf.space === space && shelf.isOfType(matcher) && meetsConditions(matcher, this.table.tuple(slot));
+  }
+
+  describe(slot: number, nowMs: number, claimId = ""): Match {
+    const { table } = this;
+    return {
+      id: formatId(table.stamp[slot], table.origin[slot]),
+      tuple: table.tuple(slot),
+      leaseMs: table.leaseLeftMs(slot, nowMs),
+      attempts: table.attempts[slot],
+      claimId,
+    };
+  }
+
+  /** Removes up to `limit` tuples whose lease has ended, and says how many. */
+  expire(limit: number): number {
+    const due: number[] = [];
+    this.expiries.scan({ low: 0, high: this.clock.nowMs() }, (slot) => due.push(slot) >= limit);
+    for (const slot of due) {
+      this.hide(slot);
+      this.remove(slot);
+    }
+    return due.length;
+  }
+
+  /** Logs each tuple again, for a checkpoint. */
+  *restate(): Generator<void> {
+    const { table } = this;
+    for (let slot = 0, end = table.end; slot < end; slot++) {
+      if (!table.has(slot)) continue;
+      const put = {
+        row: table.row[slot],
+        stamp: table.stamp[slot],
+        origin: table.origin[slot],
+        space: this.shelfOf(slot).space,
+        tuple: table.tuple(slot),
+        expiresAtMs: table.expiresAtMs[slot],
+        attempts: table.attempts[slot],
+      };
+      yield this.journal.log(table.partition[slot], { case: "put", value: put });
+    }
+  }
+
+  private place(partition: number, put: Put, shelf: Shelf, keyed: boolean): number {
+    const slot = this.table.add(partition, put, keyed);
+    this.shelves[slot] = shelf;
+    shelf.held++;
+    return slot;
+  }
+}

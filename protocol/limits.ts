@@ -1,0 +1,71 @@
+// Every limit of the product, with its reason. docs/limits.md lists those that users meet.
+
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+/** A tuple lives in memory and travels whole. Larger data belongs in an object store. */
+export const MAX_TUPLE_BYTES = MiB;
+/** Stock protobuf runtimes stop at 100 nested messages, and one level of map costs three. */
+export const MAX_VALUE_DEPTH = 24;
+/** Types, spaces, keys and request ids are map keys on every node. */
+export const MAX_NAME_BYTES = 255;
+/** Room for an `$in` of some ten thousand ids. */
+export const MAX_TEMPLATE_BYTES = 512 * KiB;
+/** Each condition is tested against each candidate. */
+export const MAX_CONDITIONS = 64;
+/** One operation runs without a pause, so this bounds how long it holds up the others. */
+export const MAX_BATCH_TUPLES = 10_000;
+/** Leaves room for an operation to be forwarded inside one message. */
+export const MAX_OPERATION_BYTES = 8 * MiB;
+export const MAX_MESSAGE_BYTES = 16 * MiB;
+/** Keeps a message of empty entries from becoming millions of objects. */
+export const MAX_LIST_ITEMS = 65_536;
+/** With one more tuple on top, an answer stays under the 4 MiB that stock gRPC clients accept. */
+export const ANSWER_BYTES = 2 * MiB;
+/** Ten years. A longer duration is a clock time passed by mistake. */
+export const MAX_DURATION_MS = 10 * 365 * 86_400_000;
+
+export const DEFAULT_CLAIM_LEASE_MS = 30_000;
+/** How long a call keeps trying, beyond its match timeout, while a node is down. It covers a pod restart. */
+export const DEFAULT_PATIENCE_MS = 30_000;
+export const CONNECT_TIMEOUT_MS = 10_000;
+/** How long a retry record is kept after its last use, and after a restart. */
+export const RETRY_WINDOW_MS = 5 * 60_000;
+
+/** Each waiter holds a template, a timer and a call. */
+export const MAX_WAITERS = 100_000;
+/** Calls that one stream or one client may have open. It also bounds slot numbers. */
+export const MAX_OPEN_CALLS = 1 << 20;
+/** Streams on one connection. Each unary call is one. */
+export const MAX_STREAMS = 10_000;
+/** Recovery keeps a node's tuples in one JavaScript Map, which holds 2^24 entries. Headroom comes on top. */
+export const MAX_TUPLES = 13_000_000;
+/** Each type costs a few kilobytes of index, whatever it holds. */
+export const MAX_TYPES = 50_000;
+/** Every write and take updates each index of its type. */
+export const MAX_INDEXES_PER_TYPE = 8;
+/** Compiled templates are cached by their bytes. */
+export const TEMPLATE_CACHE_BYTES = 256 * KiB;
+/** Gossip and status name only a node's most numerous types. The sweep finds the rest. */
+export const MAX_TRAILS = 256;
+
+/** The share of the process's memory that tuples and records may fill. The rest is for messages and the runtime. */
+export const MEMORY_SHARE = 0.5;
+/** Past its limit a node refuses writes, but up to this multiple it accepts results and transfers, so it can drain. */
+export const MEMORY_HEADROOM = 1.2;
+/** What a tuple costs beside its bytes: its table row, its place in the order and two indexes. */
+export const TUPLE_OVERHEAD_BYTES = 200;
+/** What a retry record costs beside its answer. */
+export const RECORD_OVERHEAD_BYTES = 250;
+/** Turns memory into a default Mc. */
+export const TYPICAL_TUPLE_BYTES = 400;
+
+/** A stream stops reading while this much waits for the disk, or for its client to read. */
+export const MAX_BACKLOG_BYTES = 32 * MiB;
+/** A checkpoint starts when the log is twice the live data and this much more. */
+export const LOG_SLACK_BYTES = 32 * MiB;
+/** Work that one turn of the event loop spends on a checkpoint, on expiry or on one transfer. */
+export const STEP_TUPLES = 2000;
+export const STEP_BYTES = MiB;
+/** Tuples that a node above Mc sheds a tick. It keeps migration in the background. */
+export const SHED_TUPLES_PER_TICK = 1000;
