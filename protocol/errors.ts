@@ -47,6 +47,11 @@ export function within(path: string, error: unknown): unknown {
   return invalid(path + error.field, error.message.slice(error.field.length + 2));
 }
 
+/** How an error names one of the tuples of a write, or of the results of a claim. */
+export function tupleField(list: "tuples" | "write", index: number, count: number): string {
+  return list === "tuples" && count === 1 ? "tuple" : `${list}[${index}]`;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

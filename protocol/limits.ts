@@ -32,6 +32,8 @@ export const CONNECT_TIMEOUT_MS = 10_000;
 /** How long a retry record is kept after its last use, and after a restart. */
 export const RETRY_WINDOW_MS = 5 * 60_000;
 
+/** Every node keeps a link to every other, and a sweep asks them all. */
+export const MAX_NODES = 64;
 /** Each waiter holds a template, a timer and a call. */
 export const MAX_WAITERS = 100_000;
 /** Calls that one stream or one client may have open. It also bounds slot numbers. */
@@ -46,6 +48,8 @@ export const MAX_TYPES = 50_000;
 export const MAX_INDEXES_PER_TYPE = 8;
 /** Compiled templates are cached by their bytes. */
 export const TEMPLATE_CACHE_BYTES = 256 * KiB;
+/** Types whose node a client remembers. For others, the entry node finds the way. */
+export const MAX_HAUNTS = 4096;
 /** Gossip and status name only a node's most numerous types. The sweep finds the rest. */
 export const MAX_TRAILS = 256;
 

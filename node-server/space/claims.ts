@@ -4,6 +4,9 @@ import type { Journal } from "./journal.ts";
 import { formatId, type StampedId, type Stamps } from "./stamps.ts";
 import type { Tuples } from "./tuples.ts";
 
+/** A check visits every claim, so a run of lapses shares one. */
+const MIN_CHECK_GAP_MS = 20;
+
 export interface Claim {
   readonly stamp: number;
   readonly slot: number;
@@ -15,8 +18,8 @@ export interface Claim {
 /** The hidden tuples that workers hold under a lease. */
 export class Claims {
   private readonly byStamp = new Map<number, Claim>();
-  /** No claim lapses before this. */
-  private nextLapseAtMs = Number.POSITIVE_INFINITY;
+  private nextCheckAtMs = Number.POSITIVE_INFINITY;
+  private cancelCheck: (() => void) | undefined;
   private readonly tuples: Tuples;
   private readonly journal: Journal;
   private readonly clock: Clock;
@@ -78,18 +81,6 @@ export class Claims {
     this.log(claim, claim.stamp);
   }
 
-  /** Gives back the tuples whose claims have lapsed. Nearly all claims end sooner, so they are not kept in order. */
-  lapse(): void {
-    const steadyMs = this.clock.steadyMs();
-    if (steadyMs < this.nextLapseAtMs) return;
-    this.nextLapseAtMs = Number.POSITIVE_INFINITY;
-    for (const claim of this.byStamp.values()) {
-      if (claim.lapsesAtMs <= steadyMs) this.release(claim);
-      else this.nextLapseAtMs = Math.min(this.nextLapseAtMs, claim.lapsesAtMs);
-    }
-    this.tuples.waiters.serve();
-  }
-
   *restate(): Generator<void> {
     for (const claim of [...this.byStamp.values()])
       if (this.byStamp.has(claim.stamp)) yield this.log(claim, claim.stamp);
@@ -97,7 +88,27 @@ export class Claims {
 
   private startTerm(claim: Claim): void {
     claim.lapsesAtMs = this.clock.steadyMs() + claim.leaseMs;
-    this.nextLapseAtMs = Math.min(this.nextLapseAtMs, claim.lapsesAtMs);
+    this.checkBy(claim.lapsesAtMs);
+  }
+
+  private checkBy(atMs: number): void {
+    if (atMs >= this.nextCheckAtMs) return;
+    this.nextCheckAtMs = atMs;
+    this.cancelCheck?.();
+    this.cancelCheck = this.clock.after(atMs - this.clock.steadyMs(), () => this.lapse());
+  }
+
+  /** Gives back the tuples whose claims have lapsed. Nearly all claims end sooner, so they are not kept in order. */
+  private lapse(): void {
+    const steadyMs = this.clock.steadyMs();
+    let nextAtMs = Number.POSITIVE_INFINITY;
+    for (const claim of this.byStamp.values()) {
+      if (claim.lapsesAtMs <= steadyMs) this.release(claim);
+      else nextAtMs = Math.min(nextAtMs, claim.lapsesAtMs);
+    }
+    this.nextCheckAtMs = Number.POSITIVE_INFINITY;
+    this.checkBy(Math.max(nextAtMs, steadyMs + MIN_CHECK_GAP_MS));
+    this.tuples.waiters.serve();
   }
 
   private log({ slot, leaseMs }: Claim, claim: number): void {

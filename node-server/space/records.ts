@@ -1,7 +1,7 @@
 import { invalid, TupleSpaceError } from "../../protocol/errors.ts";
 import type { RequestId, RetryRecord } from "../../protocol/generated/messages.ts";
 import { MAX_OPEN_CALLS, RECORD_OVERHEAD_BYTES, RETRY_WINDOW_MS } from "../../protocol/limits.ts";
-import { detach, type Span, sizeOf } from "../../protocol/span.ts";
+import { detach, EMPTY, type Span, sizeOf } from "../../protocol/span.ts";
 import type { Journal } from "./journal.ts";
 
 /** What a partition remembers of a request. `running` is the work in progress, if any, and is not stored. */
@@ -44,7 +44,11 @@ export class Records<Running> {
     if (earlier.sequence > id.sequence || earlier.acknowledged) {
       throw new TupleSpaceError("ABORTED", "the request has been answered and acknowledged");
     }
-    if (earlier.fingerprint !== fingerprint) throw invalid("request_id", "was used before for a different request");
+    if (earlier.fingerprint !== fingerprint) {
+      // A request that was refused left nothing behind, so its id is free for a corrected one.
+      if (!earlier.result && !earlier.running && earlier.executor === undefined) return this.replace(id, fingerprint);
+      throw invalid("request_id", "was used before for a different request");
+    }
     earlier.usedAtMs = this.ageMs;
     return earlier;
   }
@@ -94,7 +98,9 @@ export class Records<Running> {
     for (const sessions of this.partitions.values()) {
       for (const slots of sessions.values()) {
         for (const memo of slots) {
-          if (memo && !memo.acknowledged) yield this.journal.log(memo.home, { case: "record", value: memo });
+          if (!memo) continue;
+          const value = memo.acknowledged ? { ...memo, result: EMPTY } : memo;
+          yield this.journal.log(memo.home, { case: "record", value });
         }
       }
     }

@@ -20,6 +20,7 @@ const TYPE_NAME = /^[^\s.*\p{C}]+(\.[^\s.*\p{C}]+)*$/u;
 const FEW_NAMES = 12;
 
 export function validateName(field: string, name: string): void {
+  if (name.length * 3 <= MAX_NAME_BYTES) return;
   const size = Buffer.byteLength(name);
   if (size > MAX_NAME_BYTES) throw invalid(field, `is ${size} bytes long; the limit is ${MAX_NAME_BYTES}`);
 }

@@ -1,0 +1,29 @@
+import { InvalidArgumentError } from "commander";
+
+const DURATION_UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const SIZE_UNITS: Record<string, number> = { Mi: 2 ** 20, Gi: 2 ** 30 };
+
+function quantity(text: string, units: Record<string, number>, example: string): number {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?)([A-Za-z]+)$/.exec(text) ?? [];
+  if (!Object.hasOwn(units, unit)) {
+    throw new InvalidArgumentError(`Give a number and a unit (${Object.keys(units).join(", ")}), such as ${example}.`);
+  }
+  return Math.round(Number(amount) * units[unit]);
+}
+
+/** In milliseconds. */
+export function duration(text: string): number {
+  return text === "0" ? 0 : quantity(text, DURATION_UNITS, "5s");
+}
+
+/** In bytes. */
+export function size(text: string): number {
+  return quantity(text, SIZE_UNITS, "512Mi");
+}
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
+  };
+}

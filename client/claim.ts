@@ -1,0 +1,59 @@
+import type { Match } from "../protocol/generated/messages.ts";
+import { EMPTY } from "../protocol/span.ts";
+import { decodeTuple, encodeTuples, wholeNumber } from "./encoding.ts";
+import { type Requests, requestIdOf, writtenOf } from "./requests.ts";
+import type { ChangeOptions, CompleteOptions, Tuple, WriteOptions, Written } from "./types.ts";
+
+/**
+ * A tuple that is hidden from others while a worker handles it. It comes back when the lease lapses, and from then on
+ * every method rejects with FAILED_PRECONDITION.
+ */
+export class Claim {
+  readonly tuple: Tuple;
+  /** The id that `write` returned for the tuple. */
+  readonly tupleId: string;
+  /** How often the tuple has been claimed, this time included. */
+  readonly attempts: number;
+  readonly #claimId: string;
+  readonly #near: number;
+  readonly #requests: Requests;
+
+  /** @internal */
+  constructor(requests: Requests, match: Match, near: number) {
+    this.tuple = decodeTuple(match.tuple ?? EMPTY);
+    this.tupleId = match.id;
+    this.attempts = match.attempts;
+    this.#claimId = match.claimId;
+    this.#near = near;
+    this.#requests = requests;
+  }
+
+  /** @internal */
+  static async completeAll(claims: readonly Claim[], options: CompleteOptions): Promise<Written[]> {
+    const value = {
+      claimIds: claims.map((claim) => claim.#claimId),
+      write: options.write ? encodeTuples("write", options.write) : [],
+      leaseMs: wholeNumber("leaseMs", options.leaseMs),
+      requestId: requestIdOf(options),
+    };
+    return await claims[0].#requests.send({ case: "complete", value }, claims[0].#near, options, writtenOf);
+  }
+
+  /** Removes the tuple and writes the results, in one atomic step. */
+  complete(options: CompleteOptions = {}): Promise<Written[]> {
+    return Claim.completeAll([this], options);
+  }
+
+  /** Gives the tuple back at once, in its old place in the order. */
+  async release(options: ChangeOptions = {}): Promise<void> {
+    const value = { claimId: this.#claimId, requestId: requestIdOf(options) };
+    await this.#requests.send({ case: "release", value }, this.#near, options, () => undefined);
+  }
+
+  /** Starts the lease anew, for `leaseMs` or as long as the last one. Returns its length. */
+  async extend(options: WriteOptions = {}): Promise<number> {
+    const leaseMs = wholeNumber("leaseMs", options.leaseMs);
+    const value = { claimId: this.#claimId, leaseMs, requestId: requestIdOf(options) };
+    return this.#requests.send({ case: "extend", value }, this.#near, options, (result) => result.leaseMs ?? 0);
+  }
+}

@@ -1,0 +1,129 @@
+// Tuples and templates to and from their wire form. Only what the node cannot see is checked here: JavaScript shapes.
+
+import { encode } from "../protocol/codec.ts";
+import { invalid, tupleField, within } from "../protocol/errors.ts";
+import { type Condition, Template } from "../protocol/generated/messages.ts";
+import { MAX_TUPLE_BYTES } from "../protocol/limits.ts";
+import { textOf } from "../protocol/reader.ts";
+import { type Span, sizeOf } from "../protocol/span.ts";
+import { headerOf, Tag } from "../protocol/tuple-format.ts";
+import type { Writer } from "../protocol/writer.ts";
+import type { Tuple } from "./types.ts";
+import {
+  checkedText,
+  describeValue,
+  isPlainObject,
+  readFields,
+  writeElements,
+  writeFields,
+  writeValue,
+} from "./values.ts";
+
+const VALUE_OPERATORS = {
+  $eq: "eq",
+  $ne: "ne",
+  $gt: "gt",
+  $gte: "gte",
+  $lt: "lt",
+  $lte: "lte",
+  $prefix: "prefix",
+  $contains: "contains",
+} as const;
+
+/** A misspelt property would drop data or widen a template without a word, so it is an error. */
+function checkedObject(field: string, value: unknown, known?: string[]): Record<string, unknown> {
+  if (!isPlainObject(value)) throw invalid(field, `must be a plain object, not ${describeValue(value)}`);
+  for (const name in known && value) {
+    if (!known?.includes(name)) throw invalid(`${field}.${name}`, `is not one of ${known?.join(", ")}`);
+  }
+  return value;
+}
+
+const TUPLE_PROPERTIES = ["type", "fields", "key"];
+const TEMPLATE_PROPERTIES = ["type", "where", "exact"];
+
+const tupleCodec = {
+  write(writer: Writer, tuple: unknown): void {
+    const { type, fields = {}, key = "" } = checkedObject("", tuple, TUPLE_PROPERTIES);
+    writer.string(Tag.type, checkedText(".type", type));
+    try {
+      writeFields(writer, checkedObject("", fields));
+    } catch (error) {
+      throw within(".fields", error);
+    }
+    if (key !== "") writer.string(Tag.key, checkedText(".key", key));
+    if (writer.size > MAX_TUPLE_BYTES) throw invalid("", `is ${writer.size} bytes; the limit is ${MAX_TUPLE_BYTES}`);
+  },
+};
+
+export function encodeTuples(list: "tuples" | "write", tuples: readonly Tuple[]): Span[] {
+  if (!Array.isArray(tuples)) throw invalid(list, `must be an array, not ${describeValue(tuples)}`);
+  return Array.from(tuples, (tuple, index) => {
+    try {
+      return encode(tupleCodec, tuple);
+    } catch (error) {
+      throw within(tupleField(list, index, tuples.length), error);
+    }
+  });
+}
+
+export function decodeTuple(encoded: Span): Tuple {
+  const { type, key } = headerOf(encoded);
+  const tuple: Tuple = { type: textOf(type), fields: readFields(encoded) };
+  if (sizeOf(key) > 0) tuple.key = textOf(key);
+  return tuple;
+}
+
+export function encodeTemplate(template: unknown): Span {
+  const { type, where = {}, exact = false } = checkedObject("template", template, TEMPLATE_PROPERTIES);
+  const conditions: Condition[] = [];
+  for (const [field, wanted] of Object.entries(checkedObject("template.where", where))) {
+    try {
+      const operators = isPlainObject(wanted) && Object.keys(wanted).some((name) => name.startsWith("$"));
+      for (const [name, operand] of Object.entries(operators ? wanted : { $eq: wanted })) {
+        conditions.push({ field: checkedText("", field), operator: operatorOf(name, operand) });
+      }
+    } catch (error) {
+      throw within(`template.where.${field}`, error);
+    }
+  }
+  if (typeof exact !== "boolean") throw invalid("template.exact", `must be a boolean, not ${describeValue(exact)}`);
+  return encode(Template, { type: checkedText("template.type", type), where: conditions, exact });
+}
+
+function operatorOf(name: string, operand: unknown): Condition["operator"] {
+  if (Object.hasOwn(VALUE_OPERATORS, name)) {
+    return {
+      case: VALUE_OPERATORS[name as keyof typeof VALUE_OPERATORS],
+      value: encode({ write: writeValue }, operand),
+    };
+  }
+  const needs = (what: string): Error => invalid("", `${name} needs ${what}, not ${describeValue(operand)}`);
+  switch (name) {
+    case "$in":
+      if (!Array.isArray(operand)) throw needs("a list");
+      return { case: "isIn", value: encode({ write: writeElements }, operand) };
+    case "$exists":
+      if (typeof operand !== "boolean") throw needs("true or false");
+      return { case: "exists", value: operand };
+    case "$type":
+      if (typeof operand !== "string") throw needs("the name of a type");
+      return { case: "type", value: operand };
+    default: {
+      const known = [...Object.keys(VALUE_OPERATORS), "$in", "$exists", "$type"].join(" ");
+      throw invalid("", `unknown operator ${name}; the operators are ${known}`);
+    }
+  }
+}
+
+/** A duration or count for the wire, which holds only whole numbers. Infinity means that there is none. */
+export function wholeNumber(field: string, value: number | undefined): number | undefined {
+  if (value === undefined || value === Number.POSITIVE_INFINITY) return undefined;
+  if (typeof value !== "number" || !(value >= 0 && value <= Number.MAX_SAFE_INTEGER)) {
+    throw invalid(
+      field,
+      `must be a number of zero or more, not ${typeof value === "number" ? value : describeValue(value)}`,
+    );
+  }
+  return Math.floor(value);
+}

@@ -1,0 +1,98 @@
+import { type Call, type Greeting, type PipelineRequest, TupleSpaceService } from "../protocol/generated/messages.ts";
+import { type Frame, Link } from "../protocol/link.ts";
+
+export type NodeLink = Link<Call, PipelineRequest>;
+
+/** How long a node that cannot be reached directly is left alone. Behind a port-forward, none can. */
+const DIRECT_TRIAL_MS = 5000;
+const DIRECT_REST_MS = 60_000;
+
+interface DirectRoute {
+  link: NodeLink | undefined;
+  /** When it was last up or, while it rests, when it was closed. */
+  sinceMs: number;
+}
+
+/** The links to a swarm: one to the address that the user gave, and others straight to the nodes that have the work. */
+export class Routes {
+  readonly entry: NodeLink;
+  private map: Greeting | undefined;
+  private readonly direct = new Map<number, DirectRoute>();
+  private readonly goDirect: boolean;
+  private readonly frame: (frame: Frame<Call>) => PipelineRequest;
+  private readonly onChange: () => void;
+
+  constructor(
+    address: string,
+    goDirect: boolean,
+    frame: (frame: Frame<Call>) => PipelineRequest,
+    onChange: () => void,
+  ) {
+    this.goDirect = goDirect;
+    this.frame = frame;
+    this.onChange = onChange;
+    this.entry = this.open(address, undefined);
+  }
+
+  get links(): NodeLink[] {
+    return [this.entry, ...Array.from(this.direct.values(), ({ link }) => link ?? []).flat()];
+  }
+
+  /** A link that is up: to the node with this own partition if there is one, or else to any node, which forwards. */
+  linkTo(partition: number | undefined): NodeLink | undefined {
+    const entryPartition = this.entry.greeting?.partition;
+    if (partition !== undefined && partition !== entryPartition) {
+      const link = this.directLink(partition);
+      if (link?.greeting) return link;
+    }
+    if (entryPartition !== undefined) return this.entry;
+    return this.map?.routes.map((route) => this.directLink(route.partition)).find((link) => link?.greeting);
+  }
+
+  /** Stops dialling the nodes that do not answer, and gives them another try later. */
+  review(nowMs: number): void {
+    for (const [partition, route] of this.direct) {
+      if (route.link?.greeting) {
+        route.sinceMs = nowMs;
+      } else if (route.link && nowMs - route.sinceMs > DIRECT_TRIAL_MS) {
+        route.link.close();
+        this.direct.set(partition, { link: undefined, sinceMs: nowMs });
+      } else if (!route.link && (nowMs - route.sinceMs > DIRECT_REST_MS || !this.entry.greeting)) {
+        this.direct.delete(partition);
+      }
+    }
+  }
+
+  close(): void {
+    for (const link of this.links) link.close();
+  }
+
+  private directLink(partition: number): NodeLink | undefined {
+    const known = this.direct.get(partition);
+    if (known || !this.goDirect) return known?.link;
+    const address = this.map?.routes.find((route) => route.partition === partition)?.address;
+    if (address) this.direct.set(partition, { link: this.open(address, partition), sinceMs: performance.now() });
+    return undefined;
+  }
+
+  private open(address: string, partition: number | undefined): NodeLink {
+    return new Link({
+      address,
+      method: TupleSpaceService.pipeline,
+      frame: this.frame,
+      accepts: (greeting) => {
+        // The given address decides which swarm this is. A node's address may mean something else where the client is.
+        if (partition !== undefined) return greeting.swarmId === this.map?.swarmId && greeting.partition === partition;
+        if (this.map && this.map.swarmId !== greeting.swarmId) this.forgetNodes();
+        this.map = greeting;
+        return true;
+      },
+      onChange: this.onChange,
+    });
+  }
+
+  private forgetNodes(): void {
+    for (const { link } of this.direct.values()) link?.close();
+    this.direct.clear();
+  }
+}

@@ -1,0 +1,85 @@
+import { encode } from "../../protocol/codec.ts";
+import { TupleSpaceError } from "../../protocol/errors.ts";
+import { type Match, Result } from "../../protocol/generated/messages.ts";
+import { ANSWER_BYTES, MAX_TUPLES } from "../../protocol/limits.ts";
+import { type Span, sizeOf } from "../../protocol/span.ts";
+import { Claims } from "./claims.ts";
+import type { Clock } from "./clock.ts";
+import type { Search } from "./command.ts";
+import { Journal } from "./journal.ts";
+import { Matchers } from "./matcher.ts";
+import { Records } from "./records.ts";
+import { Stamps } from "./stamps.ts";
+import type { Store } from "./store.ts";
+import { NO_SLOT } from "./table.ts";
+import { Tuples } from "./tuples.ts";
+
+/** Generous for the ids and numbers around each tuple of an answer. */
+const MATCH_OVERHEAD_BYTES = 80;
+
+type Query = Pick<Search, "kind" | "space" | "matcher" | "max" | "leaseMs">;
+
+export interface SpaceOptions {
+  readonly store: Store;
+  readonly clock: Clock;
+  /** What tuples and retry records may fill. */
+  readonly memoryLimitBytes: number;
+  /** Called when the store has failed. The node must end. */
+  readonly onFailure: (error: unknown) => void;
+}
+
+/** All that one node holds, with no knowledge of other nodes. `Running` is the swarm's note of a request in progress. */
+export class LocalSpace<Running = unknown> {
+  readonly clock: Clock;
+  readonly stamps: Stamps;
+  readonly journal: Journal;
+  readonly tuples: Tuples;
+  readonly claims: Claims;
+  readonly records: Records<Running>;
+  readonly matchers = new Matchers();
+  readonly memoryLimitBytes: number;
+
+  constructor({ store, clock, memoryLimitBytes, onFailure }: SpaceOptions) {
+    this.clock = clock;
+    this.stamps = new Stamps(clock);
+    this.journal = new Journal(store, clock, this.stamps, onFailure);
+    this.tuples = new Tuples(this.journal, clock);
+    this.claims = new Claims(this.tuples, this.journal, clock, this.stamps);
+    this.records = new Records(this.journal, memoryLimitBytes / 2);
+    this.memoryLimitBytes = memoryLimitBytes;
+  }
+
+  get memoryBytes(): number {
+    return this.tuples.table.bytes + this.records.bytes;
+  }
+
+  /** Memory in use as a share of the limit, with `extraBytes` added. */
+  pressure(extraBytes = 0): number {
+    return Math.max((this.memoryBytes + extraBytes) / this.memoryLimitBytes, this.tuples.table.count / MAX_TUPLES);
+  }
+
+  requireRoom(extraBytes: number, allowedPressure: number): void {
+    if (this.pressure(extraBytes) <= allowedPressure) return;
+    const message = `the node is full: ${this.tuples.table.count} tuples use ${this.memoryBytes} of its ${this.memoryLimitBytes} bytes`;
+    throw new TupleSpaceError("RESOURCE_EXHAUSTED", message);
+  }
+
+  /** Reads, takes or claims the oldest matches here. Returns an encoded Result, or undefined if there is no match. */
+  search({ kind, space, matcher, max, leaseMs }: Query, partition: number): Span | undefined {
+    const { tuples } = this;
+    const nowMs = this.clock.nowMs();
+    const matches: Match[] = [];
+    for (let from = 0, bytes = 0; matches.length < max && bytes < ANSWER_BYTES; ) {
+      const slot = tuples.find(space, matcher, nowMs, from);
+      if (slot === NO_SLOT) break;
+      from = tuples.table.stamp[slot];
+      bytes += sizeOf(tuples.table.tuple(slot)) + MATCH_OVERHEAD_BYTES;
+      if (kind !== "read") tuples.hide(slot);
+      matches.push(tuples.describe(slot, nowMs, kind === "claim" ? this.claims.grant(slot, leaseMs) : ""));
+      // The tuple's bytes stay readable until another tuple is added, which is after they are encoded below.
+      if (kind === "take") tuples.remove(slot);
+    }
+    if (matches.length === 0) return undefined;
+    return encode(Result, { ids: [], matches, leaseMs: undefined, count: 0, partition, nodes: [] });
+  }
+}

@@ -1,0 +1,120 @@
+import { asTupleSpaceError, TupleSpaceError } from "../../protocol/errors.ts";
+import { EMPTY, type Span, sizeOf } from "../../protocol/span.ts";
+import type { Memo } from "../space/records.ts";
+import type { Caller } from "./peers.ts";
+import type { Swarm } from "./swarm.ts";
+
+/** A request that is running at its home. A retry joins it as one more caller, and it ends when the last has left. */
+export class Execution {
+  /** Its outcome is fixed, though the answer may still be behind the gate. */
+  settled = false;
+  /** Stops whatever it is waiting for. */
+  onSettled: (() => void) | undefined;
+  readonly memo: Memo<Execution> | undefined;
+  private callers: Caller[];
+  private cancelled = false;
+  private pinned = false;
+  private timers: (() => void)[] | undefined;
+  private readonly swarm: Swarm;
+
+  constructor(swarm: Swarm, memo: Memo<Execution> | undefined, caller: Caller) {
+    this.swarm = swarm;
+    this.memo = memo;
+    this.callers = [caller];
+    if (memo) memo.running = this;
+  }
+
+  join(caller: Caller): void {
+    this.callers.push(caller);
+  }
+
+  /** Watches a caller that has to wait, for its deadline and for its leaving. */
+  attend(caller: Caller, remainingMs: number): void {
+    const drop = (): void => {
+      this.callers = this.callers.filter((other) => other !== caller);
+      this.review();
+    };
+    this.timers ??= [];
+    this.timers.push(
+      this.swarm.space.clock.after(remainingMs, () => {
+        caller.fail(overdue(this.swarm));
+        drop();
+      }),
+    );
+    caller.onLeave((cancelled) => {
+      this.cancelled ||= cancelled;
+      if (cancelled) this.review();
+      else drop();
+    });
+  }
+
+  /** Keeps it going, callers or none, while `step` may be taking effect on another node. */
+  async pin(step: () => Promise<void>): Promise<void> {
+    this.pinned = true;
+    await step().catch((error) => this.fail(error));
+    this.pinned = false;
+    this.review();
+  }
+
+  record(result: Span | undefined): void {
+    if (this.memo) this.swarm.space.records.save(this.memo, result);
+  }
+
+  /** Answers once all earlier changes are durable. If no caller is left by then, `undo` runs instead. */
+  deliver(result: Span, undo?: (result: Span) => void): void {
+    this.settle();
+    this.swarm.space.journal.after(() => {
+      this.end();
+      let heard = false;
+      for (const caller of this.callers) {
+        heard ||= !caller.gone;
+        caller.answer(result);
+      }
+      if (!heard) undo?.(result);
+    }, sizeOf(result));
+  }
+
+  finish(result: Span, undo?: (result: Span) => void): void {
+    this.record(result);
+    this.deliver(result, undo);
+  }
+
+  /** A refusal waits behind the gate too: "the claim has lapsed" shows a change. */
+  fail(error: unknown): void {
+    if (this.settled) return;
+    this.settle();
+    this.swarm.space.journal.after(() => {
+      this.end();
+      for (const caller of this.callers) caller.fail(asTupleSpaceError(error));
+    });
+  }
+
+  private review(): void {
+    if (this.settled || this.pinned) return;
+    if (this.cancelled) {
+      // The record keeps a delayed copy of the request from taking a tuple after all.
+      this.record(EMPTY);
+      this.fail(new TupleSpaceError("CANCELLED", "the call was cancelled and took nothing"));
+    } else if (this.callers.length === 0) {
+      this.settle();
+      this.end();
+    }
+  }
+
+  private settle(): void {
+    this.settled = true;
+    this.onSettled?.();
+  }
+
+  private end(): void {
+    if (this.memo) this.memo.running = undefined;
+    if (this.timers) for (const cancel of this.timers) cancel();
+  }
+}
+
+function overdue({ map, peers }: Swarm): TupleSpaceError {
+  const down = map.others.filter((node) => !peers.isUp(node)).map((node) => map.members[node].id);
+  return down.length > 0
+    ? new TupleSpaceError("UNAVAILABLE", `the deadline passed while waiting for ${down.join(", ")}`)
+    : new TupleSpaceError("DEADLINE_EXCEEDED", "the deadline passed before the call was done");
+}

@@ -1,0 +1,41 @@
+import { asTupleSpaceError } from "../../protocol/errors.ts";
+import type { Forward, RequestId } from "../../protocol/generated/messages.ts";
+import { sleep } from "../space/clock.ts";
+import { type Caller, isUnavailable, type OpenCall, RETRY_DELAY_MS } from "./peers.ts";
+import type { Swarm } from "./swarm.ts";
+
+/** Hands a request to its home and relays the answer. While the home is down it waits: no other node may decide. */
+export async function forward(
+  swarm: Swarm,
+  request: Forward,
+  home: number,
+  limitMs: number,
+  caller: Caller,
+): Promise<void> {
+  const { map, peers, slots } = swarm;
+  const { clock } = swarm.space;
+  const id: RequestId = request.id ?? { session: slots.session, ...slots.take(), home };
+  const startedAtMs = clock.steadyMs() - request.elapsedMs;
+  const elapsedMs = (): number => Math.floor(clock.steadyMs() - startedAtMs);
+  let call: OpenCall | undefined;
+  let cancelled = false;
+  caller.onLeave((isCancel) => {
+    cancelled ||= isCancel;
+    if (isCancel) call?.cancel();
+    else call?.abandon();
+  });
+  while (!caller.gone) {
+    try {
+      call = peers.call(map.ownerOf(home), { case: "forward", value: { ...request, id, elapsedMs: elapsedMs() } });
+      if (cancelled) call.cancel();
+      caller.answer(await call.answer);
+      break;
+    } catch (error) {
+      const remainingMs = limitMs - elapsedMs();
+      if (isUnavailable(error) && remainingMs > 0) await sleep(clock, Math.min(RETRY_DELAY_MS, remainingMs));
+      else caller.fail(asTupleSpaceError(error));
+    }
+  }
+  // Only operations on claims get an id here. They take nothing that could be stranded, so the slot is free.
+  if (!request.id) slots.give(id.slot);
+}

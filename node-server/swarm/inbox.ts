@@ -1,0 +1,60 @@
+import type { Mark, Parcel, Transfer } from "../../protocol/generated/messages.ts";
+import { MEMORY_HEADROOM } from "../../protocol/limits.ts";
+import type { LocalSpace } from "../space/local-space.ts";
+import type { Field } from "./field.ts";
+import { raise } from "./outbox.ts";
+import type { SwarmMap } from "./swarm-map.ts";
+
+/** Stores the tuples that other nodes' outboxes send. */
+export class Inbox {
+  /** For each node, its stamp when the last tuple that migrated here left it. */
+  readonly received = new Map<number, number>();
+  /** By target and source. They never expire, since a sender may be down for any length of time. */
+  private readonly marks = new Map<string, { partition: number; mark: Mark }>();
+  private readonly space: LocalSpace;
+  private readonly map: SwarmMap;
+  private readonly field: Field;
+
+  constructor(space: LocalSpace, map: SwarmMap, field: Field) {
+    this.space = space;
+    this.map = map;
+    this.field = field;
+  }
+
+  resume(marks: { partition: number; mark: Mark }[]): void {
+    for (const entry of marks) this.marks.set(`${entry.partition} ${entry.mark.source}`, entry);
+  }
+
+  receive({ source, target, parcels }: Transfer): void {
+    this.map.requireOwned(target);
+    const sender = this.map.ownerOf(source);
+    const seen = this.marks.get(`${target} ${source}`)?.mark.number ?? 0;
+    const fresh = parcels.filter((parcel) => parcel.number > seen);
+    if (fresh.length === 0) return;
+    this.space.requireRoom(0, MEMORY_HEADROOM);
+    for (const parcel of fresh) {
+      const slot = this.unpack(target, parcel);
+      this.space.tuples.show(slot);
+      this.field.traceOf(this.space.tuples.shelfOf(slot)).pheromone[this.map.self]++;
+      if (parcel.migration) raise(this.received, sender, parcel.number);
+    }
+    const mark = { source, number: fresh[fresh.length - 1].number };
+    this.resume([{ partition: target, mark }]);
+    this.space.journal.log(target, { case: "mark", value: mark });
+    this.space.tuples.waiters.serve();
+  }
+
+  /** Adds a hidden tuple under the id, order and attempt count that it already has. */
+  unpack(partition: number, parcel: Omit<Parcel, "number" | "migration">): number {
+    const { stamp, origin, space, tuple, leaseMs, attempts } = parcel;
+    const expiresAtMs = leaseMs === undefined ? 0 : this.space.clock.nowMs() + leaseMs;
+    const row = this.space.stamps.next();
+    return this.space.tuples.adopt(partition, { row, stamp, origin, space, tuple, expiresAtMs, attempts });
+  }
+
+  *restate(): Generator<void> {
+    for (const { partition, mark } of this.marks.values()) {
+      yield this.space.journal.log(partition, { case: "mark", value: mark });
+    }
+  }
+}

@@ -1,0 +1,170 @@
+import { decode } from "../../protocol/codec.ts";
+import { type Depart, type Parcel, Scent } from "../../protocol/generated/messages.ts";
+import { STEP_BYTES, STEP_TUPLES } from "../../protocol/limits.ts";
+import { sizeOf } from "../../protocol/span.ts";
+import { sleep } from "../space/clock.ts";
+import type { LocalSpace } from "../space/local-space.ts";
+import type { Field } from "./field.ts";
+import { type Peers, RETRY_DELAY_MS } from "./peers.ts";
+import type { SwarmMap } from "./swarm-map.ts";
+
+export interface Departure {
+  readonly channel: Channel;
+  readonly slot: number;
+  readonly number: number;
+  readonly migration: boolean;
+}
+
+/** The tuples on their way from one partition to another, in the order of their numbers. */
+interface Channel {
+  readonly source: number;
+  readonly target: number;
+  readonly queue: Departure[];
+  sending: boolean;
+  failing: boolean;
+  listeners: { number: number; resolve: (delivered: boolean) => void }[];
+}
+
+/**
+ * Moves tuples to other nodes exactly once. A tuple is durable in the outbox before it is sent, is sent until the
+ * target has stored it, and only then is removed here. The target skips numbers that it has seen.
+ */
+export class Outbox {
+  /** For each node, its stamp when the last tuple from here arrived, and when the last migrating one did. */
+  readonly handed = { any: new Map<number, number>(), migrated: new Map<number, number>() };
+  private readonly channels = new Map<number, Channel>();
+  private readonly space: LocalSpace;
+  private readonly map: SwarmMap;
+  private readonly peers: Peers;
+  private readonly field: Field;
+
+  constructor(space: LocalSpace, map: SwarmMap, peers: Peers, field: Field) {
+    this.space = space;
+    this.map = map;
+    this.peers = peers;
+    this.field = field;
+  }
+
+  /** Sends a hidden tuple off. `migration`: it has been available here. */
+  send(slot: number, target: number, migration: boolean): Departure {
+    const departure = this.enqueue(slot, target, this.space.stamps.next(), migration);
+    this.log(departure);
+    return departure;
+  }
+
+  /** Goes on with the departures that the log holds. Any of them may be a migration. */
+  resume(departures: { slot: number; depart: Depart }[]): void {
+    for (const { slot, depart } of departures.sort((a, b) => a.depart.number - b.depart.number)) {
+      this.enqueue(slot, depart.target, depart.number, true);
+    }
+  }
+
+  departures(): Departure[] {
+    return [...this.channels.values()].flatMap((channel) => channel.queue);
+  }
+
+  /** Resolves to true when all have arrived, or to false as soon as one is held up. They must be in the outbox now. */
+  async delivered(departures: Departure[]): Promise<boolean> {
+    const last = new Map(departures.map(({ channel, number }) => [channel, number]));
+    const waits = Array.from(
+      last,
+      ([channel, number]) =>
+        !channel.failing && new Promise<boolean>((resolve) => channel.listeners.push({ number, resolve })),
+    );
+    return (await Promise.all(waits)).every(Boolean);
+  }
+
+  *restate(): Generator<void> {
+    for (const departure of this.departures()) {
+      if (departure.number >= departure.channel.queue[0]?.number) yield this.log(departure);
+    }
+  }
+
+  private log({ channel: { source, target }, slot, number }: Departure): void {
+    this.space.journal.log(source, {
+      case: "depart",
+      value: { row: this.space.tuples.table.row[slot], target, number },
+    });
+  }
+
+  private enqueue(slot: number, target: number, number: number, migration: boolean): Departure {
+    const source = this.space.tuples.table.partition[slot];
+    const key = source * 2 ** 16 + target;
+    const channel = this.channels.get(key) ?? {
+      source,
+      target,
+      queue: [],
+      sending: false,
+      failing: false,
+      listeners: [],
+    };
+    const departure = { channel, slot, number, migration };
+    channel.queue.push(departure);
+    this.field.noteTransit(this.map.ownerOf(target), 1);
+    if (!channel.sending) {
+      channel.sending = true;
+      this.channels.set(key, channel);
+      this.space.clock.defer(() => void this.drain(channel));
+    }
+    return departure;
+  }
+
+  private async drain(channel: Channel): Promise<void> {
+    while (channel.queue.length > 0) {
+      const durableCount = channel.queue.length;
+      await this.space.journal.durable();
+      channel.failing = !(await this.transfer(channel, durableCount));
+      const waitingFrom = channel.queue[0]?.number ?? Number.POSITIVE_INFINITY;
+      channel.listeners = channel.listeners.filter(({ number, resolve }) => {
+        if (number >= waitingFrom && !channel.failing) return true;
+        resolve(number < waitingFrom);
+        return false;
+      });
+      if (channel.failing) await sleep(this.space.clock, RETRY_DELAY_MS);
+    }
+    channel.sending = false;
+  }
+
+  /** Sends the head of the queue, and says whether it arrived. */
+  private async transfer({ source, target, queue }: Channel, durableCount: number): Promise<boolean> {
+    const node = this.map.ownerOf(target);
+    if (!this.peers.isUp(node)) return false;
+    const parcels: Parcel[] = [];
+    for (let bytes = 0; parcels.length < Math.min(durableCount, STEP_TUPLES) && bytes < STEP_BYTES; ) {
+      const departure = queue[parcels.length];
+      parcels.push(this.pack(departure));
+      bytes += sizeOf(this.space.tuples.table.tuple(departure.slot));
+    }
+    const call = this.peers.call(node, { case: "transfer", value: { source, target, parcels } });
+    const answer = await call.answer.catch(() => undefined);
+    if (!answer) return false;
+    const receipt = decode(Scent, answer);
+    for (const { slot, migration } of queue.splice(0, parcels.length)) {
+      this.space.tuples.remove(slot);
+      if (migration) raise(this.handed.migrated, node, receipt.stamp);
+    }
+    raise(this.handed.any, node, receipt.stamp);
+    this.field.noteLoad(node, receipt);
+    this.field.noteTransit(node, -parcels.length);
+    return true;
+  }
+
+  private pack({ slot, number, migration }: Departure): Parcel {
+    const { table } = this.space.tuples;
+    return {
+      number,
+      migration,
+      stamp: table.stamp[slot],
+      origin: table.origin[slot],
+      space: this.space.tuples.shelfOf(slot).space,
+      tuple: table.tuple(slot),
+      leaseMs: table.leaseLeftMs(slot, this.space.clock.nowMs()),
+      attempts: table.attempts[slot],
+    };
+  }
+}
+
+/** Counters only rise, though answers on different channels may come in any order. */
+export function raise(counters: Map<number, number>, node: number, stamp: number): void {
+  counters.set(node, Math.max(counters.get(node) ?? 0, stamp));
+}

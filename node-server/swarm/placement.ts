@@ -1,0 +1,103 @@
+import { tupleField, within } from "../../protocol/errors.ts";
+import type { Match } from "../../protocol/generated/messages.ts";
+import { MEMORY_HEADROOM, SHED_TUPLES_PER_TICK, TUPLE_OVERHEAD_BYTES } from "../../protocol/limits.ts";
+import { EMPTY, type Span, sizeOf } from "../../protocol/span.ts";
+import { headerOf } from "../../protocol/tuple-format.ts";
+import type { ClaimChange, Write } from "../space/command.ts";
+import { hashSpan } from "../space/hash.ts";
+import type { Shelf } from "../space/shelf.ts";
+import { formatId, parseId, type StampedId } from "../space/stamps.ts";
+import { placeTuple, saturation } from "./ants.ts";
+import type { Departure } from "./outbox.ts";
+import type { Swarm } from "./swarm.ts";
+
+export interface Placed {
+  readonly ids: string[];
+  /** The tuples that are bound for other nodes. */
+  readonly departures: Departure[];
+  /** The own partition of the node that got the last tuple. */
+  partition: number;
+}
+
+/**
+ * Stores new tuples, all or none. Each is durable here first, so a write is one local commit wherever its tuples go.
+ * The caller must run `waiters.serve`.
+ */
+export function placeTuples(swarm: Swarm, spaceName: string, { kind, tuples, leaseMs }: Write | ClaimChange): Placed {
+  const { space, map } = swarm;
+  let bytes = 0;
+  for (const { tuple } of tuples) bytes += sizeOf(tuple) + TUPLE_OVERHEAD_BYTES;
+  if (bytes > 0) space.requireRoom(bytes, kind === "write" ? 1 : MEMORY_HEADROOM);
+  const shelves = tuples.map(({ type }, index) => {
+    try {
+      return space.tuples.catalog.admit(spaceName, type);
+    } catch (error) {
+      throw within(tupleField(kind === "write" ? "tuples" : "write", index, tuples.length), error);
+    }
+  });
+
+  const origin = map.ownPartition;
+  const expiresAtMs = leaseMs === undefined ? 0 : space.clock.nowMs() + leaseMs;
+  const placed: Placed = { ids: [], departures: [], partition: origin };
+  for (let index = 0; index < tuples.length; index++) {
+    const { tuple, key } = tuples[index];
+    const keyed = sizeOf(key) > 0;
+    const target = keyed ? map.partitionOfHash(hashSpan(key)) : sendAnt(swarm, shelves[index], tuple);
+    const stamp = space.stamps.next();
+    const put = { row: stamp, stamp, origin, space: spaceName, tuple, expiresAtMs, attempts: 0 };
+    const slot = space.tuples.add(map.owns(target) ? target : origin, put, shelves[index], keyed);
+    if (map.owns(target)) space.tuples.show(slot);
+    else placed.departures.push(swarm.outbox.send(slot, target, false));
+    placed.ids.push(formatId(stamp, origin));
+    placed.partition = map.members[map.ownerOf(target)].partition;
+  }
+  return placed;
+}
+
+/** The partition for a free tuple. One that a blocked taker is waiting for stays here, which saves it a trip. */
+function sendAnt({ space, map, field, random }: Swarm, shelf: Shelf, tuple: Span): number {
+  if (map.members.length === 1) return map.ownPartition;
+  const trace = field.traceOf(shelf);
+  let node = placeTuple(field, trace, map.self, random);
+  if (node !== map.self && saturation(field, map.self) < 1 && space.tuples.waiters.wants(shelf, tuple)) node = map.self;
+  if (node === map.self) trace.pheromone[node]++;
+  else trace.counts[node]++;
+  return map.members[node].partition;
+}
+
+/** Puts back a taken tuple that reached no one, in its old place in the order. The caller must run `waiters.serve`. */
+export function restoreTuple({ space, map, inbox, outbox }: Swarm, spaceName: string, match: Match): void {
+  const { stamp, partition: origin } = parseId(match.id) as StampedId;
+  const { key } = headerOf(match.tuple ?? EMPTY);
+  const target = sizeOf(key) > 0 ? map.partitionOfHash(hashSpan(key)) : map.ownPartition;
+  const slot = inbox.unpack(map.owns(target) ? target : map.ownPartition, {
+    ...match,
+    stamp,
+    origin,
+    space: spaceName,
+  });
+  if (map.owns(target)) space.tuples.show(slot);
+  else outbox.send(slot, target, false);
+}
+
+/** Sends some of the tuples above Mc to nodes that have room, starting with the most numerous type. */
+export function shedTuples({ space, map, field, outbox, random }: Swarm): void {
+  const { tuples } = space;
+  const hasRoom = (node: number): boolean => saturation(field, node) < 1;
+  field.refresh(map.self);
+  let budget = Math.min(SHED_TUPLES_PER_TICK, field.tuples[map.self] - field.mc[map.self]);
+  if (budget <= 0 || !map.others.some(hasRoom)) return;
+  for (const shelf of [...tuples.catalog.all()].sort((a, b) => b.size - a.size)) {
+    const slots: number[] = [];
+    shelf.scan((slot) => !tuples.table.keyed[slot] && slots.push(slot) >= budget);
+    for (const slot of slots) {
+      const trace = field.traceOf(shelf);
+      const node = placeTuple(field, trace, map.self, random);
+      if (node === map.self || !hasRoom(node)) return;
+      trace.counts[node]++;
+      tuples.hide(slot);
+      outbox.send(slot, map.members[node].partition, true);
+      if (--budget === 0) return;
+    }
+  }
+}

@@ -1,0 +1,49 @@
+import { decode } from "../../protocol/codec.ts";
+import { NodeStatus } from "../../protocol/generated/messages.ts";
+import { saturation } from "./ants.ts";
+import type { Swarm } from "./swarm.ts";
+
+/** A node that takes longer is reported as unreachable. */
+const STATUS_TIMEOUT_MS = 2000;
+
+function blankStatus({ map }: Swarm, node: number): NodeStatus {
+  const { id, address, neighbours } = map.members[node];
+  return NodeStatus.create({ id, address, neighbours: neighbours.map((other) => map.members[other].id) });
+}
+
+export function ownStatus(swarm: Swarm): NodeStatus {
+  const { space, field, map } = swarm;
+  const { tuples, mc } = field.ownLoad();
+  return {
+    ...blankStatus(swarm, map.self),
+    reachable: true,
+    tuples,
+    claims: space.claims.size,
+    waiters: space.tuples.waiters.size,
+    mc,
+    saturation: saturation(field, map.self),
+    memoryBytes: space.memoryBytes,
+    memoryLimitBytes: space.memoryLimitBytes,
+    types: field
+      .ownTrails()
+      .filter((trail) => trail.count > 0)
+      .map((trail) => ({ ...trail, indexes: space.tuples.catalog.get(trail.space, trail.type)?.indexNames ?? [] })),
+  };
+}
+
+export function swarmStatus(swarm: Swarm): Promise<NodeStatus[]> {
+  return Promise.all(
+    swarm.map.members.map((_, node) => (node === swarm.map.self ? ownStatus(swarm) : ask(swarm, node))),
+  );
+}
+
+function ask(swarm: Swarm, node: number): Promise<NodeStatus> {
+  const call = swarm.peers.call(node, { case: "status", value: {} });
+  const cancelTimer = swarm.space.clock.after(STATUS_TIMEOUT_MS, () => call.abandon());
+  return call.answer
+    .then(
+      (answer) => decode(NodeStatus, answer),
+      () => blankStatus(swarm, node),
+    )
+    .finally(cancelTimer);
+}

@@ -1,0 +1,80 @@
+import { TupleSpaceError } from "../../protocol/errors.ts";
+import type { Greeting, Member, Settings } from "../../protocol/generated/messages.ts";
+
+/** The swarm as one node sees it. Nodes are known by their index among the members, which only ever grow. */
+export class SwarmMap {
+  settings: Settings;
+  readonly self: number;
+
+  constructor(settings: Settings, nodeId: string) {
+    this.settings = settings;
+    this.self = settings.members.findIndex((member) => member.id === nodeId);
+  }
+
+  get members(): Member[] {
+    return this.settings.members;
+  }
+
+  get ownPartition(): number {
+    return this.members[this.self].partition;
+  }
+
+  get others(): number[] {
+    return [...this.members.keys()].filter((node) => node !== this.self);
+  }
+
+  get ownedPartitions(): number[] {
+    return [...this.settings.owners.keys()].filter((partition) => this.owns(partition));
+  }
+
+  get greeting(): Greeting {
+    const routes = this.members.map(({ partition, address }) => ({ partition, address }));
+    return { swarmId: this.settings.swarmId, partition: this.ownPartition, routes };
+  }
+
+  has(partition: number): boolean {
+    return partition < this.settings.owners.length;
+  }
+
+  owns(partition: number): boolean {
+    return this.settings.owners[partition] === this.self;
+  }
+
+  ownerOf(partition: number): number {
+    if (!this.has(partition)) throw new TupleSpaceError("UNAVAILABLE", `partition ${partition} is not on the map yet`);
+    return this.settings.owners[partition];
+  }
+
+  requireOwned(partition: number): void {
+    if (!this.owns(partition)) throw new TupleSpaceError("UNAVAILABLE", `partition ${partition} is on another node`);
+  }
+
+  /** Where a key or a request id belongs. */
+  partitionOfHash(hash: number): number {
+    return hash % this.settings.hashPartitions;
+  }
+}
+
+/** Says why a node must refuse these settings, if it must. */
+export function faultInSettings(next: Settings, current: Settings | undefined, nodeId: string): string | undefined {
+  const { members, owners, hashPartitions } = next;
+  if (!members.some((member) => member.id === nodeId)) return `${nodeId} is not among the members`;
+  const wellFormed =
+    hashPartitions > 0 &&
+    owners.length > hashPartitions &&
+    owners.every((owner) => owner < members.length) &&
+    members.every((member, node) => owners[member.partition] === node && member.neighbours.every((n) => members[n]));
+  if (!wellFormed) return "the partitions and links do not fit the members";
+  if (!current) return undefined;
+  if (next.swarmId !== current.swarmId) return `${nodeId} belongs to swarm ${current.swarmId}`;
+  if (next.version <= current.version) return undefined;
+  const self = current.members.findIndex((member) => member.id === nodeId);
+  const keepsPartitions =
+    hashPartitions === current.hashPartitions &&
+    current.members.every(
+      ({ id, partition }, node) => members[node]?.id === id && members[node].partition === partition,
+    ) &&
+    current.owners.every((owner, partition) => owners[partition] === owner) &&
+    !owners.includes(self, current.owners.length);
+  return keepsPartitions ? undefined : "a partition would change its owner and leave its tuples behind";
+}

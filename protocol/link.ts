@@ -1,0 +1,173 @@
+import type { Client, ClientDuplexStream } from "@grpc/grpc-js";
+import type { Method } from "./codec.ts";
+import { fromFailure, TupleSpaceError } from "./errors.ts";
+import type { Greeting, PipelineResponse } from "./generated/messages.ts";
+import { definitionOf, dial } from "./grpc.ts";
+import { STEP_BYTES } from "./limits.ts";
+import { EMPTY, type Span } from "./span.ts";
+
+/** Small enough that the other end starts on one message while this end fills the next. */
+const CALLS_PER_MESSAGE = 128;
+/** A deleted pod's address swallows packets, so a dial that takes longer starts again. */
+const GREETING_TIMEOUT_MS = 3000;
+const FIRST_REDIAL_MS = 25;
+const LONGEST_REDIAL_MS = 500;
+
+export interface Reply {
+  answer(result: Span): void;
+  fail(error: TupleSpaceError): void;
+}
+
+/** What goes into one message. */
+export interface Frame<Call> {
+  calls: Call[];
+  cancel: number[];
+  abandon: number[];
+}
+
+export interface LinkOptions<Call, Request> {
+  readonly address: string;
+  readonly method: Method<Request, PipelineResponse>;
+  frame(frame: Frame<Call>): Request;
+  /** Says whether the node that answered is the one that was meant. */
+  accepts(greeting: Greeting): boolean;
+  /** Called on each greeting, and when the link has gone down. */
+  onChange(): void;
+}
+
+/**
+ * A batching stream to one node, which dials again whenever it breaks. Clients and peers both use it. It never
+ * repeats a call: open calls fail with UNAVAILABLE, and their owners decide.
+ */
+export class Link<Call extends { tag: number }, Request> {
+  /** Set while the link is up. */
+  greeting: Greeting | undefined;
+  /** Why it is down. */
+  trouble = "no answer yet";
+  private connection: { client: Client; stream: ClientDuplexStream<Request, PipelineResponse> } | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private redialMs = FIRST_REDIAL_MS;
+  private readonly open = new Map<number, Reply>();
+  private lastTag = 0;
+  private frame: Frame<Call> | undefined;
+  private frameBytes = 0;
+  private readonly options: LinkOptions<Call, Request>;
+
+  constructor(options: LinkOptions<Call, Request>) {
+    this.options = options;
+    this.connect();
+  }
+
+  get address(): string {
+    return this.options.address;
+  }
+
+  /** Gives the call its tag and sends it, along with the others of this turn. `bytes` is roughly its size. */
+  send(call: Call, bytes: number, reply: Reply): void {
+    if (!this.greeting) {
+      reply.fail(this.unavailable());
+      return;
+    }
+    do this.lastTag = (this.lastTag % 2 ** 28) + 1;
+    while (this.open.has(this.lastTag));
+    call.tag = this.lastTag;
+    this.open.set(call.tag, reply);
+    this.frameBytes += bytes;
+    if (this.nextFrame().calls.push(call) >= CALLS_PER_MESSAGE || this.frameBytes >= STEP_BYTES) this.flush();
+  }
+
+  cancel(tag: number, reply: Reply): void {
+    if (this.open.get(tag) === reply) this.nextFrame().cancel.push(tag);
+  }
+
+  abandon(tag: number, reply: Reply): void {
+    if (this.open.get(tag) !== reply) return;
+    this.open.delete(tag);
+    this.nextFrame().abandon.push(tag);
+  }
+
+  /** Sends a message that needs no answer, if the link is up. */
+  sendNow(request: Request): void {
+    if (this.greeting) this.connection?.stream.write(request);
+  }
+
+  close(): void {
+    this.disconnect("the link was closed");
+  }
+
+  private nextFrame(): Frame<Call> {
+    if (!this.frame) {
+      this.frame = { calls: [], cancel: [], abandon: [] };
+      process.nextTick(() => this.flush());
+    }
+    return this.frame;
+  }
+
+  private flush(): void {
+    if (this.frame) this.connection?.stream.write(this.options.frame(this.frame));
+    this.frame = undefined;
+    this.frameBytes = 0;
+  }
+
+  private connect(): void {
+    const { path, requestSerialize, responseDeserialize } = definitionOf(this.options.method);
+    const client = dial(this.address);
+    const stream = client.makeBidiStreamRequest(path, requestSerialize, responseDeserialize);
+    const connection = { client, stream };
+    const lose = (trouble: string): void => {
+      if (this.connection === connection) this.reconnect(trouble);
+    };
+    this.connection = connection;
+    this.timer = setTimeout(() => lose(`no greeting within ${GREETING_TIMEOUT_MS} ms`), GREETING_TIMEOUT_MS);
+    stream.on("data", (response: PipelineResponse) => {
+      if (this.connection === connection) this.receive(response);
+    });
+    // Answers that arrived before the stream broke are still read first.
+    stream.on("error", (error: Error) => setImmediate(lose, error.message));
+    stream.on("end", () => setImmediate(lose, "the node ended the stream"));
+  }
+
+  private receive({ greeting, answers }: PipelineResponse): void {
+    if (greeting) {
+      if (!this.options.accepts(greeting)) {
+        this.reconnect("another node or swarm answers there");
+        return;
+      }
+      clearTimeout(this.timer);
+      this.redialMs = FIRST_REDIAL_MS;
+      this.greeting = greeting;
+      this.options.onChange();
+    }
+    for (const { tag, result, failure } of answers) {
+      const reply = this.open.get(tag);
+      this.open.delete(tag);
+      if (failure) reply?.fail(fromFailure(failure));
+      else reply?.answer(result ?? EMPTY);
+    }
+  }
+
+  private reconnect(trouble: string): void {
+    const wasUp = this.greeting !== undefined;
+    this.disconnect(trouble);
+    this.timer = setTimeout(() => this.connect(), this.redialMs);
+    this.redialMs = Math.min(2 * this.redialMs, LONGEST_REDIAL_MS);
+    if (wasUp) this.options.onChange();
+  }
+
+  private disconnect(trouble: string): void {
+    const { connection } = this;
+    const replies = [...this.open.values()];
+    clearTimeout(this.timer);
+    this.trouble = trouble;
+    this.greeting = this.connection = this.frame = undefined;
+    this.open.clear();
+    connection?.stream.cancel();
+    connection?.client.close();
+    const error = this.unavailable();
+    for (const reply of replies) reply.fail(error);
+  }
+
+  private unavailable(): TupleSpaceError {
+    return new TupleSpaceError("UNAVAILABLE", `no link to ${this.address}: ${this.trouble}`);
+  }
+}

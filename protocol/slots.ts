@@ -1,0 +1,33 @@
+/** Names one call for as long as it may be retried. */
+export interface Ticket {
+  readonly slot: number;
+  readonly sequence: number;
+}
+
+/**
+ * Hands out request ids for one session. A node keeps one retry record a slot, so using a slot again both
+ * acknowledges its last answer and frees the record.
+ */
+export class Slots {
+  readonly session: string;
+  private readonly free: number[] = [];
+  private slots = 0;
+  private sequence = 0;
+
+  constructor(session: string) {
+    this.session = session;
+  }
+
+  get nextSequence(): number {
+    return this.sequence + 1;
+  }
+
+  take(): Ticket {
+    return { slot: this.free.pop() ?? this.slots++, sequence: ++this.sequence };
+  }
+
+  /** Only for a call whose outcome is known. Otherwise its home may still need the record, and the slot is left. */
+  give(slot: number): void {
+    this.free.push(slot);
+  }
+}
