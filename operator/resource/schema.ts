@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { MAX_NODES } from "../../protocol/limits.ts";
 
 // The API server enforces this schema through the generated CRD. Zod's refinements would vanish on the way,
 // so whatever JSON Schema cannot say is a CEL rule.
@@ -101,7 +102,7 @@ export const specSchema = z.object({
   replicas: z
     .int()
     .min(1)
-    .max(64)
+    .max(MAX_NODES)
     .meta(
       rules({
         rule: "self >= oldSelf",
