@@ -1,0 +1,87 @@
+import { expect, test } from "vitest";
+import { apply, describeOnCluster, get, kubectl, PATIENTLY } from "./cluster.ts";
+import { manifest, patchSpec, readyCondition, waitUntilReady } from "./tuple-space.ts";
+
+const BAD_SPECS = [
+  [{ replicas: "three" }, /spec\.replicas.*must be of type integer/],
+  [{ replicas: 0 }, /spec\.replicas.*greater than or equal to 1/],
+  [{ replicas: 65 }, /spec\.replicas.*less than or equal to 64/],
+  [{ replica: 3 }, /unknown field "spec\.replica"/],
+  [{ magnetic: { restriction: 0 } }, /spec\.magnetic\.restriction.*greater than or equal to 1/],
+  [{ magnetic: { restriction: 1.5 } }, /spec\.magnetic\.restriction.*must be of type integer/],
+  [{ topology: { k: 3 } }, /spec\.topology\.k.*must be even/],
+  [{ topology: { p: 1.5 } }, /spec\.topology\.p.*less than or equal to 1/],
+  [{ storage: { size: "10 gigs" } }, /spec\.storage\.size.*must be a quantity/],
+  [{ storage: { size: 10 } }, /spec\.storage\.size.*at least 64Mi/],
+  [{ storage: { storageClassName: "Fast SSD" } }, /spec\.storage\.storageClassName.*should match/],
+  [{ resources: { limits: { memory: "512m" } } }, /spec\.resources\.limits\.memory.*at least 256Mi/],
+  [{ resources: { requests: { cpu: "-1" } } }, /spec\.resources\.requests\.cpu.*at least 1m/],
+  [{ resources: { requests: { memory: "2Gi" } } }, /spec\.resources\.requests\.memory.*must not exceed limits\.memory/],
+  [{ resources: { requests: { cpu: 2 }, limits: { cpu: 1 } } }, /spec\.resources\.requests\.cpu.*must not exceed/],
+  [{ image: "" }, /spec\.image.*should match/],
+];
+
+const BAD_NAMES = [
+  ["n".repeat(53), /metadata\.name.*at most 52 characters/],
+  ["my.space", /metadata\.name.*because it names a Service/],
+  ["1st", /metadata\.name.*must start with a letter/],
+];
+
+const names = async (kinds) => (await get(kinds)).items.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
+const EVERYTHING = "tuplespaces,statefulsets,services,networkpolicies";
+
+/** Only what the server said: the error's message also repeats the command. */
+const refusal = (request) =>
+  request.then(
+    (output) => `accepted: ${output}`,
+    ({ stderr }) => stderr,
+  );
+
+describeOnCluster("bad manifests", () => {
+  test.for(BAD_SPECS)("%j is refused with its field and cause", async ([spec, error]) => {
+    expect(await refusal(apply(manifest("bad", spec)))).toMatch(error);
+    expect(await names(EVERYTHING)).toEqual([]);
+  });
+
+  test.for(BAD_NAMES)("the name %s is refused with its cause", async ([name, error]) => {
+    expect(await refusal(apply(manifest(name)))).toMatch(error);
+    expect(await names(EVERYTHING)).toEqual([]);
+  });
+
+  test("an object of the same name is reported and left alone, until it goes", async () => {
+    await kubectl("create", "service", "clusterip", "taken", "--tcp=80");
+    const foreign = await get("service", "taken");
+    await apply(manifest("taken", { replicas: 1 }));
+    await expect
+      .poll(() => readyCondition("taken"), PATIENTLY)
+      .toMatchObject({ status: "False", reason: "NameConflict", message: expect.stringContaining("Service taken") });
+    expect(await get("service", "taken")).toEqual(foreign);
+    expect(await names(EVERYTHING)).toEqual(["TupleSpace/taken", "Service/taken"]);
+
+    await kubectl("delete", "service", "taken");
+    await waitUntilReady("taken");
+  });
+
+  test("the longest name works, and refused changes leave its resource as it was", async () => {
+    const name = "n".repeat(52);
+    await apply(manifest(name, { replicas: 2 }));
+    await waitUntilReady(name);
+    const before = await get("tuplespace", name);
+
+    expect(await refusal(patchSpec(name, { replicas: 1 }))).toMatch(/spec\.replicas.*cannot be lowered/);
+    expect(await refusal(patchSpec(name, { storage: { size: "2Gi" } }))).toMatch(/spec\.storage.*is immutable/);
+    expect(await refusal(patchSpec(name, { storage: { storageClassName: "a" } }))).toMatch(
+      /spec\.storage.*is immutable/,
+    );
+    expect(await refusal(patchSpec(name, { replicas: 3, topology: { k: 5 } }))).toMatch(/spec\.topology\.k/);
+    expect(await get("tuplespace", name)).toEqual(before);
+    expect((await get("statefulset", name)).spec.replicas).toBe(2);
+  });
+
+  test("a pod that cannot be scheduled is reported with the cause", async () => {
+    await apply(manifest("huge", { replicas: 1, resources: { requests: { cpu: 10_000 } } }));
+    await expect
+      .poll(() => readyCondition("huge"), PATIENTLY)
+      .toMatchObject({ reason: "PodUnschedulable", message: expect.stringMatching(/huge-0.*Insufficient cpu/) });
+  });
+});

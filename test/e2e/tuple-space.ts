@@ -1,0 +1,33 @@
+import { get, kubectl } from "./cluster.ts";
+
+export function manifest(name, spec = {}) {
+  return { apiVersion: "tuplespace.dev/v1alpha1", kind: "TupleSpace", metadata: { name }, spec };
+}
+
+export const patchSpec = (name, spec) =>
+  kubectl("patch", "tuplespace", name, "--type=merge", `--patch=${JSON.stringify({ spec })}`);
+
+/** kubectl also waits for the condition to describe the current generation. */
+export const waitUntilReady = (name) =>
+  kubectl("wait", "--for=condition=Ready", `tuplespace/${name}`, "--timeout=180s");
+
+export const readyCondition = async (name) => (await get("tuplespace", name)).status?.conditions[0];
+
+/** Changes when a pod is replaced or its container restarts. */
+export async function incarnations(name) {
+  const { items } = await get("pods", `--selector=tuplespace.dev/swarm=${name}`);
+  return items.map(({ metadata, status }) => `${metadata.uid}/${status.containerStatuses?.[0].restartCount}`);
+}
+
+/**
+ * Runs `job(space)` inside the cluster, through the client Service, and gives its result. The test's own machine
+ * may have no route to a pod. The function is sent as text, so it cannot use variables from around it.
+ */
+export async function withClient(name, job) {
+  const script = `
+    import { connect } from "magnetic-tuplespace";
+    const space = await connect("${name}:7400");
+    console.log(JSON.stringify((await (${job})(space)) ?? null));
+    await space.close();`;
+  return JSON.parse(await kubectl("exec", `${name}-0`, "--", "node", "--input-type=module", "--eval", script));
+}
