@@ -8,6 +8,8 @@ const scratchBytes = new Uint8Array(scratch.buffer);
 const recentNames: string[] = new Array(2048).fill("");
 const MAX_RECENT_NAME_BYTES = 16;
 
+const MAX_LENGTH_BYTES = 5;
+
 export function malformed(): TupleSpaceError {
   return invalid("", "is not well-formed protobuf");
 }
@@ -36,6 +38,10 @@ export class Reader {
     if (list.push(item) > this.maxItems) throw invalid("", `has a list of more than ${this.maxItems} items`);
   }
 
+  byte(): number {
+    return this.bytes[this.position++];
+  }
+
   /** Exact up to 2^53. */
   uint(): number {
     let byte = this.bytes[this.position++];
@@ -44,7 +50,7 @@ export class Reader {
     for (let scale = 128; scale <= 2 ** 63; scale *= 128) {
       byte = this.bytes[this.position++];
       value += (byte & 127) * scale;
-      if (byte < 128) return value;
+      if (byte < (scale < 2 ** 63 ? 128 : 2)) return value;
     }
     throw malformed();
   }
@@ -78,8 +84,9 @@ export class Reader {
 
   /** Reads a length and returns where the field ends. */
   enter(): number {
+    const start = this.position;
     const end = this.uint() + this.position;
-    if (end > this.end) throw malformed();
+    if (end > this.end || this.position - start > MAX_LENGTH_BYTES) throw malformed();
     return end;
   }
 

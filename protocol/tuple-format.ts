@@ -1,6 +1,7 @@
-// The layout of an encoded tuplespace.v1.Tuple, for the code that works on its bytes.
+// The layout of an encoded tuplespace.v1.Tuple, for the code that works on its bytes. An unknown or repeated
+// protobuf field is refused rather than skipped: tuples are stored as they came, and it would reach readers unchecked.
 
-import { Reader } from "./reader.ts";
+import { malformed, Reader } from "./reader.ts";
 import { EMPTY, type Span } from "./span.ts";
 
 /** The first byte of an encoded Value. */
@@ -40,18 +41,19 @@ export class Entries {
   next(): boolean {
     const { reader } = this;
     while (reader.more(this.end)) {
-      const tag = reader.uint();
+      const tag = reader.byte();
       if (tag !== Tag.entry) {
+        if (tag !== Tag.type && tag !== Tag.key) throw malformed();
         reader.skip(tag);
         continue;
       }
       this.name = EMPTY;
       this.value = EMPTY;
       for (const end = reader.enter(); reader.more(end); ) {
-        const inner = reader.uint();
-        if (inner === Tag.entryName) this.name = reader.span();
-        else if (inner === Tag.entryValue) this.value = reader.span();
-        else reader.skip(inner);
+        const inner = reader.byte();
+        if (inner === Tag.entryName && this.name === EMPTY) this.name = reader.span();
+        else if (inner === Tag.entryValue && this.value === EMPTY) this.value = reader.span();
+        else throw malformed();
       }
       return true;
     }
@@ -63,9 +65,8 @@ export class Entries {
 export function elementsOf(list: Span): Span[] {
   const elements: Span[] = [];
   for (const reader = new Reader(list); reader.more(list.end); ) {
-    const tag = reader.uint();
-    if (tag === Tag.element) elements.push(reader.span());
-    else reader.skip(tag);
+    if (reader.byte() !== Tag.element) throw malformed();
+    elements.push(reader.span());
   }
   return elements;
 }
@@ -78,10 +79,11 @@ export interface Header {
 export function headerOf(tuple: Span): Header {
   const header = { type: EMPTY, key: EMPTY };
   for (const reader = new Reader(tuple); reader.more(tuple.end); ) {
-    const tag = reader.uint();
-    if (tag === Tag.type) header.type = reader.span();
-    else if (tag === Tag.key) header.key = reader.span();
-    else reader.skip(tag);
+    const tag = reader.byte();
+    if (tag === Tag.type && header.type === EMPTY) header.type = reader.span();
+    else if (tag === Tag.key && header.key === EMPTY) header.key = reader.span();
+    else if (tag === Tag.entry) reader.skip(tag);
+    else throw malformed();
   }
   return header;
 }

@@ -1,0 +1,50 @@
+import { expect, test } from "vitest";
+import { configureSwarm } from "../../control/configure-swarm.ts";
+import { planSwarm } from "../../control/plan.ts";
+import { failure } from "../support/scratch.ts";
+import { eventually, startSwarm } from "../support/swarm.ts";
+
+const wantedOf = (nodes) => ({ nodes: nodes.map(({ id, address }) => ({ id, address })) });
+
+test("configuring again changes nothing, and a new Mc arrives without a restart", async () => {
+  const swarm = await startSwarm(3);
+  await swarm.configure();
+  expect(swarm.nodes.map((node) => node.swarm.map.settings.version)).toEqual([1, 1, 1]);
+  await swarm.configure({ mc: 77 });
+  expect((await (await swarm.client()).status()).nodes.map(({ mc }) => mc)).toEqual([77, 77, 77]);
+});
+
+test("settings that reach one node spread to the rest", async () => {
+  const { nodes } = await startSwarm(3);
+  await nodes[0].running.configure(planSwarm(nodes[0].swarm.map.settings, { ...wantedOf(nodes), mc: 5 }));
+  await eventually(() => nodes.map((node) => node.swarm.map.settings.version)).toEqual([2, 2, 2]);
+});
+
+test("a take that is blocked while the swarm grows is served from a new node", async () => {
+  const swarm = await startSwarm(1);
+  const take = (await swarm.client()).take({ type: "job" });
+  await swarm.grow(2);
+  await (await swarm.client(2)).write({ type: "job", fields: {} });
+  expect(await take).toEqual({ type: "job", fields: {} });
+});
+
+test("a shrink, a foreign node and a silent node each leave the map as it is", async () => {
+  const { nodes } = await startSwarm(2);
+  const other = await startSwarm(2);
+  expect(await configureSwarm(wantedOf([nodes[0]]))).toMatchObject({
+    reason: "ShrinkRefused",
+    message: expect.stringContaining("node-1"),
+  });
+  expect((await configureSwarm(wantedOf([nodes[0], other.nodes[1]]))).reason).toBe("ForeignNode");
+  await nodes[1].stop();
+  expect((await configureSwarm({ ...wantedOf(nodes), mc: 5 })).reason).toBe("NodesUnreachable");
+  expect(nodes[0].swarm.map.settings.version).toBe(1);
+});
+
+test("a node refuses a map that would strand its tuples", async () => {
+  const [node] = (await startSwarm(2)).nodes;
+  const { settings } = node.swarm.map;
+  const next = { ...settings, version: 2, owners: settings.owners.with(0, 1) };
+  expect((await failure(node.running.configure(next))).message).toMatch(/change its owner/);
+  expect((await failure(node.running.configure({ ...settings, swarmId: "x" }))).message).toMatch(/belongs to swarm/);
+});
