@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { beforeAll, beforeEach, expect, test } from "vitest";
+import { parseAllDocuments } from "yaml";
 import { apply, describeOnCluster, get, IMAGE, kubectl, PATIENTLY } from "./cluster.ts";
 import { incarnations, waitUntilReady, withClient } from "./tuple-space.ts";
 
@@ -20,6 +21,16 @@ function plainAnswer() {
     .map((word) => `${word} ${counts[word]}\n`);
   const sha256 = createHash("sha256").update(lines.join("")).digest("hex");
   return { files: texts.length, words: words.length, distinct: lines.length, sha256 };
+}
+
+const withPause = (pauseMs) => MANIFEST.replaceAll('PAUSE_MS, value: "0"', `PAUSE_MS, value: "${pauseMs}"`);
+
+/** An ordinary worker may be between two claims when it is deleted. This one never completes its first. */
+async function startStuckWorker() {
+  const { spec } = parseAllDocuments(withPause(3_600_000))[1].toJS().spec.template;
+  await apply({ apiVersion: "v1", kind: "Pod", metadata: { name: "stuck" }, spec });
+  const isWaiting = async (space) => (await space.status()).nodes.some(({ waiters }) => waiters > 0);
+  await expect.poll(() => withClient("demo", isWaiting), PATIENTLY).toBe(true);
 }
 
 const masterLog = () => kubectl("logs", "job/word-count-master");
@@ -57,7 +68,8 @@ describeOnCluster("the word count as pods", () => {
   });
 
   test("still does when a node pod and a worker are deleted midway", async () => {
-    await apply(MANIFEST.replaceAll('PAUSE_MS, value: "0"', 'PAUSE_MS, value: "100"'));
+    await startStuckWorker();
+    await apply(withPause(100));
     await expect.poll(async () => (await progress()).counted, PATIENTLY).toBeGreaterThan(0);
     const { nodes } = await withClient("demo", async (space) => ({
       nodes: (await space.status()).nodes.map(({ id, tuples }) => ({ id, tuples })),
@@ -66,14 +78,15 @@ describeOnCluster("the word count as pods", () => {
     const [worker] = (await get("pods", "--selector=app=word-count,role=code")).items;
     const before = await incarnations("demo");
 
-    await kubectl("delete", "pod", worker.metadata.name, fullest.id, "--now");
+    await kubectl("delete", "pod", "stuck", worker.metadata.name, fullest.id, "--now");
 
-    // Both pods are gone, and the master still lacks so many results that they cannot all be on their way.
+    // The pods are gone, and the master still lacks so many results that they cannot all be on their way.
     const { counted, chunks } = await progress();
     console.log(`deleted ${fullest.id} with ${fullest.tuples} tuples; ${counted} of ${chunks} chunks were counted`);
     expect(fullest.tuples).toBeGreaterThan(100);
     expect(counted).toBeLessThan(chunks * 0.75);
     await expectThePlainAnswer();
+    expect(await masterLog()).toMatch(/done: [1-9]\d* of \d+ chunks were claimed more than once/);
     expect((await incarnations("demo")).filter((pod) => !before.includes(pod))).toHaveLength(1);
   });
 });
