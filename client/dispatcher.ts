@@ -166,17 +166,17 @@ export class Dispatcher {
     pending.link = link;
     link.send(call, sizeOf(request.operation), pending);
     pending.tag = call.tag;
-    if (pending.cancelled) link.cancel(call.tag, pending);
+    if (pending.cancelled) link.end("cancel", call.tag, pending);
   }
 
   private cancel(pending: Pending): void {
     pending.cancelled = true;
-    if (pending.link) pending.link.cancel(pending.tag, pending);
+    if (pending.link) pending.link.end("cancel", pending.tag, pending);
     else if (pending.home === undefined && this.conclude(pending, true)) pending.reject(cancelledError());
   }
 
   private giveUp(pending: Pending, error: TupleSpaceError): void {
-    pending.link?.cancel(pending.tag, pending);
+    pending.link?.end("cancel", pending.tag, pending);
     if (this.conclude(pending, false)) pending.reject(error);
   }
 

@@ -6,8 +6,8 @@ import { definitionOf, dial } from "./grpc.ts";
 import { STEP_BYTES } from "./limits.ts";
 import { EMPTY, type Span } from "./span.ts";
 
-/** Small enough that the other end starts on one message while this end fills the next. */
-const CALLS_PER_MESSAGE = 128;
+/** Bounds the work that one message brings the other end. */
+const CALLS_PER_MESSAGE = 1024;
 /** A deleted pod's address swallows packets, so a dial that takes longer starts again. */
 const GREETING_TIMEOUT_MS = 3000;
 const FIRST_REDIAL_MS = 25;
@@ -47,8 +47,9 @@ export class Link<Call extends { tag: number }, Request> {
   private connection: { client: Client; stream: ClientDuplexStream<Request, PipelineResponse> } | undefined;
   private timer: NodeJS.Timeout | undefined;
   private redialMs = FIRST_REDIAL_MS;
-  private readonly open = new Map<number, Reply>();
-  private lastTag = 0;
+  /** By tag. A Map that churns this fast keeps its old entries alive until a full garbage collection. */
+  private open: (Reply | undefined)[] = [];
+  private freeTags: number[] = [];
   private frame: Frame<Call> | undefined;
   private frameBytes = 0;
   private readonly options: LinkOptions<Call, Request>;
@@ -68,22 +69,15 @@ export class Link<Call extends { tag: number }, Request> {
       reply.fail(this.unavailable());
       return;
     }
-    do this.lastTag = (this.lastTag % 2 ** 28) + 1;
-    while (this.open.has(this.lastTag));
-    call.tag = this.lastTag;
-    this.open.set(call.tag, reply);
+    call.tag = this.freeTags.pop() ?? this.open.length;
+    this.open[call.tag] = reply;
     this.frameBytes += bytes;
     if (this.nextFrame().calls.push(call) >= CALLS_PER_MESSAGE || this.frameBytes >= STEP_BYTES) this.flush();
   }
 
-  cancel(tag: number, reply: Reply): void {
-    if (this.open.get(tag) === reply) this.nextFrame().cancel.push(tag);
-  }
-
-  abandon(tag: number, reply: Reply): void {
-    if (this.open.get(tag) !== reply) return;
-    this.open.delete(tag);
-    this.nextFrame().abandon.push(tag);
+  /** Asks the node to end a call. Its answer still comes, and frees its tag. */
+  end(how: "cancel" | "abandon", tag: number, reply: Reply): void {
+    if (this.open[tag] === reply) this.nextFrame()[how].push(tag);
   }
 
   /** Sends a message that needs no answer, if the link is up. */
@@ -138,11 +132,15 @@ export class Link<Call extends { tag: number }, Request> {
       this.greeting = greeting;
       this.options.onChange();
     }
+    // A cancellation must leave before its tag can pass to another call.
+    this.flush();
     for (const { tag, result, failure } of answers) {
-      const reply = this.open.get(tag);
-      this.open.delete(tag);
-      if (failure) reply?.fail(fromFailure(failure));
-      else reply?.answer(result ?? EMPTY);
+      const reply = this.open[tag];
+      if (!reply) continue;
+      this.open[tag] = undefined;
+      this.freeTags.push(tag);
+      if (failure) reply.fail(fromFailure(failure));
+      else reply.answer(result ?? EMPTY);
     }
   }
 
@@ -155,16 +153,16 @@ export class Link<Call extends { tag: number }, Request> {
   }
 
   private disconnect(trouble: string): void {
-    const { connection } = this;
-    const replies = [...this.open.values()];
+    const { connection, open } = this;
     clearTimeout(this.timer);
     this.trouble = trouble;
     this.greeting = this.connection = this.frame = undefined;
-    this.open.clear();
+    this.open = [];
+    this.freeTags = [];
     connection?.stream.cancel();
     connection?.client.close();
     const error = this.unavailable();
-    for (const reply of replies) reply.fail(error);
+    for (const reply of open) reply?.fail(error);
   }
 
   private unavailable(): TupleSpaceError {

@@ -6,7 +6,7 @@ import { MAX_BACKLOG_BYTES, MAX_LIST_ITEMS, MAX_OPEN_CALLS } from "../../protoco
 import { bufferOf, type Span, sizeOf, spanOf } from "../../protocol/span.ts";
 import { namedRequest } from "../space/command.ts";
 import type { Journal } from "../space/journal.ts";
-import type { Caller } from "../swarm/peers.ts";
+import { ABANDONED, type Caller } from "../swarm/peers.ts";
 import { statusOf } from "./error-status.ts";
 
 /** With the largest answer on top, a message stays under the 4 MiB that stock clients accept. */
@@ -113,7 +113,9 @@ export class CallStream {
 
   conclude(caller: StreamCaller, answer: Answer, bytes: number): void {
     if (caller.gone) return;
-    this.forget(caller);
+    caller.done = true;
+    this.openCalls--;
+    if (caller.listener) this.waiting.delete(caller.tag);
     if (this.answers.push(answer) === 1) process.nextTick(() => this.flush());
     this.answerBytes += bytes;
     if (this.answerBytes >= MESSAGE_BYTES) this.flush();
@@ -137,14 +139,8 @@ export class CallStream {
 
   private abandon(caller: StreamCaller | undefined): void {
     if (!caller) return;
-    this.forget(caller);
+    caller.fail(ABANDONED);
     caller.listener?.(false);
-  }
-
-  private forget(caller: StreamCaller): void {
-    caller.done = true;
-    this.openCalls--;
-    if (caller.listener) this.waiting.delete(caller.tag);
   }
 
   private flush(): void {

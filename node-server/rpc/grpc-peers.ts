@@ -1,12 +1,9 @@
-import { TupleSpaceError } from "../../protocol/errors.ts";
 import { type ExchangeRequest, type PeerCall, PeerService } from "../../protocol/generated/messages.ts";
 import { STEP_BYTES } from "../../protocol/limits.ts";
 import { Link, type Reply } from "../../protocol/link.ts";
 import { EMPTY, type Span, sizeOf } from "../../protocol/span.ts";
-import type { OpenCall, Peers } from "../swarm/peers.ts";
+import { ABANDONED, type OpenCall, type Peers } from "../swarm/peers.ts";
 import type { SwarmMap } from "../swarm/swarm-map.ts";
-
-const ABANDONED = new TupleSpaceError("CANCELLED", "the call was abandoned");
 
 /** A link to every other node. Scent follows only the graph's links, but ants and sweeps go straight to any node. */
 export class GrpcPeers implements Peers {
@@ -47,9 +44,9 @@ export class GrpcPeers implements Peers {
     });
     return {
       answer,
-      cancel: () => link.cancel(call.tag, reply),
+      cancel: () => link.end("cancel", call.tag, reply),
       abandon: () => {
-        link.abandon(call.tag, reply);
+        link.end("abandon", call.tag, reply);
         reply.fail(ABANDONED);
       },
     };

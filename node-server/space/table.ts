@@ -1,9 +1,20 @@
-import type { Put } from "../../protocol/generated/messages.ts";
 import { TUPLE_OVERHEAD_BYTES } from "../../protocol/limits.ts";
 import { copyInto, EMPTY, type Span, sizeOf } from "../../protocol/span.ts";
 import { type Slab, Slabs } from "./slabs.ts";
 
 export const NO_SLOT = -1;
+
+/** The fields of a storage Put, and where the tuple goes. */
+export interface NewTuple {
+  readonly partition: number;
+  readonly keyed: boolean;
+  readonly row: number;
+  readonly stamp: number;
+  readonly origin: number;
+  readonly tuple: Span;
+  readonly expiresAtMs: number;
+  readonly attempts: number;
+}
 
 const FIRST_CAPACITY = 1024;
 
@@ -55,22 +66,22 @@ export class Table {
     return this.expiresAtMs[slot] === 0 ? undefined : Math.max(0, this.expiresAtMs[slot] - nowMs);
   }
 
-  add(partition: number, put: Put, keyed: boolean): number {
+  add(added: NewTuple): number {
     const slot = this.freeSlots.pop() ?? this.end;
     if (slot === this.row.length) this.grow();
-    const tuple = put.tuple ?? EMPTY;
+    const { tuple } = added;
     const slab = this.slabs.withRoomFor(sizeOf(tuple));
     this.slab[slot] = slab;
     this.offset[slot] = slab.takeCell();
     this.size[slot] = sizeOf(tuple);
     copyInto(tuple, slab.bytes, this.offset[slot]);
-    this.row[slot] = put.row;
-    this.stamp[slot] = put.stamp;
-    this.expiresAtMs[slot] = put.expiresAtMs;
-    this.attempts[slot] = put.attempts;
-    this.origin[slot] = put.origin;
-    this.partition[slot] = partition;
-    this.keyed[slot] = keyed ? 1 : 0;
+    this.row[slot] = added.row;
+    this.stamp[slot] = added.stamp;
+    this.expiresAtMs[slot] = added.expiresAtMs;
+    this.attempts[slot] = added.attempts;
+    this.origin[slot] = added.origin;
+    this.partition[slot] = added.partition;
+    this.keyed[slot] = added.keyed ? 1 : 0;
     this.count++;
     this.bytes += slab.cellBytes + TUPLE_OVERHEAD_BYTES;
     return slot;

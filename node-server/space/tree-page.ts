@@ -1,6 +1,6 @@
 export type Key = number | string;
 
-export const PAGE_ENTRIES = 64;
+export const PAGE_ENTRIES = 128;
 
 /**
  * A page of an OrderTree. Entries are sorted by key, then stamp, then slot. In a branch, entry `i` is a lower bound

@@ -9,7 +9,7 @@ import { type Matcher, meetsConditions } from "./matcher.ts";
 import { OrderTree } from "./order-tree.ts";
 import { Candidates, type Shelf } from "./shelf.ts";
 import { formatId } from "./stamps.ts";
-import { Table } from "./table.ts";
+import { type NewTuple, Table } from "./table.ts";
 import { Waiters } from "./waiters.ts";
 
 /**
@@ -35,17 +35,19 @@ export class Tuples {
     return this.shelves[slot] as Shelf;
   }
 
-  add(partition: number, put: Put, shelf: Shelf, keyed: boolean): number {
-    this.journal.log(partition, { case: "put", value: put });
-    return this.place(partition, put, shelf, keyed);
+  add(tuple: NewTuple, shelf: Shelf): number {
+    const slot = this.place(tuple, shelf);
+    this.log(slot);
+    return slot;
   }
 
   /** Adds a tuple that was validated before, on this node or another. Replay passes `logged`. */
   adopt(partition: number, put: Put, logged = false): number {
-    const { type, key } = headerOf(put.tuple ?? EMPTY);
-    const shelf = this.catalog.open(put.space, textOf(type));
-    if (!logged) this.journal.log(partition, { case: "put", value: put });
-    return this.place(partition, put, shelf, sizeOf(key) > 0);
+    const { row, stamp, origin, space, tuple = EMPTY, expiresAtMs, attempts } = put;
+    const { type, key } = headerOf(tuple);
+    const adopted = { partition, keyed: sizeOf(key) > 0, row, stamp, origin, tuple, expiresAtMs, attempts };
+    const shelf = this.catalog.open(space, textOf(type));
+    return logged ? this.place(adopted, shelf) : this.add(adopted, shelf);
   }
 
   remove(slot: number): void {
@@ -120,26 +122,27 @@ export class Tuples {
 
   /** Logs each tuple again, for a checkpoint. */
   *restate(): Generator<void> {
-    const { table } = this;
-    for (let slot = 0, end = table.end; slot < end; slot++) {
-      if (!table.has(slot)) continue;
-      const put = {
-        row: table.row[slot],
-        stamp: table.stamp[slot],
-        origin: table.origin[slot],
-        space: this.shelfOf(slot).space,
-        tuple: table.tuple(slot),
-        expiresAtMs: table.expiresAtMs[slot],
-        attempts: table.attempts[slot],
-      };
-      yield this.journal.log(table.partition[slot], { case: "put", value: put });
-    }
+    for (let slot = 0, end = this.table.end; slot < end; slot++) if (this.table.has(slot)) yield this.log(slot);
   }
 
-  private place(partition: number, put: Put, shelf: Shelf, keyed: boolean): number {
-    const slot = this.table.add(partition, put, keyed);
+  private place(tuple: NewTuple, shelf: Shelf): number {
+    const slot = this.table.add(tuple);
     this.shelves[slot] = shelf;
     shelf.held++;
     return slot;
+  }
+
+  private log(slot: number): void {
+    const { table } = this;
+    const put = {
+      row: table.row[slot],
+      stamp: table.stamp[slot],
+      origin: table.origin[slot],
+      space: this.shelfOf(slot).space,
+      tuple: table.tuple(slot),
+      expiresAtMs: table.expiresAtMs[slot],
+      attempts: table.attempts[slot],
+    };
+    this.journal.log(table.partition[slot], { case: "put", value: put });
   }
 }

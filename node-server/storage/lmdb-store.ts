@@ -8,6 +8,8 @@ import type { LogEntry, Store } from "../space/store.ts";
 /** Raise it, and add a migration, whenever stored bytes change their meaning. */
 export const FORMAT_VERSION = 1;
 const CHECKSUM_BYTES = 4;
+/** Each commit rewrites the list of free pages, which after a trim is long. Larger pages keep it short. */
+const PAGE_BYTES = 16_384;
 
 type LogKey = [partition: number, sequence: number];
 
@@ -15,7 +17,7 @@ type LogKey = [partition: number, sequence: number];
 export async function openLmdbStore(directory: string, nodeId: string): Promise<Store> {
   await mkdir(directory, { recursive: true });
   // Without overlappingSync, a write's promise resolves after the sync rather than before it.
-  const root = open({ path: directory, noSubdir: false, overlappingSync: false });
+  const root = open({ path: directory, noSubdir: false, overlappingSync: false, pageSize: PAGE_BYTES });
   try {
     const meta = root.openDB<Buffer, string>("meta", { encoding: "binary", useVersions: true });
     const epoch = takeOwnership(root, meta, directory, nodeId);

@@ -5,6 +5,8 @@ import type { Span } from "../../protocol/span.ts";
 /** The pause before asking a node that was down again. */
 export const RETRY_DELAY_MS = 100;
 
+export const ABANDONED = new TupleSpaceError("CANCELLED", "the call was abandoned");
+
 export interface OpenCall {
   /** Rejects with UNAVAILABLE when the link is or goes down, in which case the call may or may not have run. */
   readonly answer: Promise<Span>;

@@ -44,9 +44,10 @@ export function placeTuples(swarm: Swarm, spaceName: string, { kind, tuples, lea
     const keyed = sizeOf(key) > 0;
     const target = keyed ? map.partitionOfHash(hashSpan(key)) : sendAnt(swarm, shelves[index], tuple);
     const stamp = space.stamps.next();
-    const put = { row: stamp, stamp, origin, space: spaceName, tuple, expiresAtMs, attempts: 0 };
-    const slot = space.tuples.add(map.owns(target) ? target : origin, put, shelves[index], keyed);
-    if (map.owns(target)) space.tuples.show(slot);
+    const partition = map.owns(target) ? target : origin;
+    const added = { partition, keyed, row: stamp, stamp, origin, tuple, expiresAtMs, attempts: 0 };
+    const slot = space.tuples.add(added, shelves[index]);
+    if (partition === target) space.tuples.show(slot);
     else placed.departures.push(swarm.outbox.send(slot, target, false));
     placed.ids.push(formatId(stamp, origin));
     placed.partition = map.members[map.ownerOf(target)].partition;

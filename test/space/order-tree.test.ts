@@ -38,8 +38,8 @@ test.each([
     checks++;
   };
 
-  for (let step = 0; step < 30_000 || entries.length > 0; step++) {
-    if (step < 30_000 && (entries.length === 0 || random() < 0.75)) {
+  for (let step = 0; step < 60_000 || entries.length > 0; step++) {
+    if (step < 60_000 && (entries.length === 0 || random() < 0.75)) {
       const entry = { key: anyKey(), stamp: random() < 0.8 ? step : below(step), slot: step };
       entries.push(entry);
       tree.insert(entry.key, entry.stamp, entry.slot);
@@ -47,7 +47,7 @@ test.each([
       const [{ key, stamp, slot }] = entries.splice(random() < 0.5 ? 0 : below(entries.length), 1);
       tree.remove(key, stamp, slot);
     }
-    if (step % 101 === 0) check();
+    if (step % 211 === 0) check();
   }
   expect(checks).toBeGreaterThan(300);
   expect(tree.size).toBe(0);
