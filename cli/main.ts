@@ -21,6 +21,7 @@ program
   .option("--data <directory>", "where the tuples are stored", ".tuplespace")
   .option("--mc <tuples>", "what a node holds without overload (default: from its memory)", wholeNumber(1, 2 ** 31))
   .option("--memory <size>", "for each node (default: an equal share of the machine's)", size)
+  .option("--accept-empty <id...>", "let a node whose data is lost start afresh, by the id in its error")
   .action(async (options) => (await import("./serve.ts")).serve(options));
 
 addTupleCommands(program);

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { configureSwarm } from "../control/configure-swarm.ts";
 import type { WantedSwarm } from "../control/plan.ts";
 import { availableMemoryBytes } from "../node-server/memory.ts";
+import { MAX_NODES } from "../protocol/limits.ts";
 import { NodeProcess } from "./node-process.ts";
 
 const DEFAULT_NODES = 3;
@@ -15,13 +16,14 @@ export interface ServeOptions {
   data: string;
   mc?: number;
   memory?: number;
+  acceptEmpty?: string[];
 }
 
 /** Runs a swarm on loopback, with a child process for each node, until a signal ends it. */
-export async function serve({ nodes: wantedSize, port, data, mc, memory }: ServeOptions): Promise<void> {
+export async function serve({ nodes: wantedSize, port, data, mc, memory, acceptEmpty }: ServeOptions): Promise<void> {
   const directoryOf = (index: number): string => join(data, `node-${index}`);
-  let storedSize = 0;
-  while (existsSync(directoryOf(storedSize))) storedSize++;
+  let storedSize = MAX_NODES;
+  while (storedSize > 0 && !existsSync(directoryOf(storedSize - 1))) storedSize--;
   const size = wantedSize ?? (storedSize || DEFAULT_NODES);
   const memoryMi = Math.floor((memory ?? availableMemoryBytes() / size) / 2 ** 20);
   const nodes = Array.from({ length: size }, (_, index) => {
@@ -33,7 +35,7 @@ export async function serve({ nodes: wantedSize, port, data, mc, memory }: Serve
 
   try {
     await Promise.all(nodes.map((node) => node.start()));
-    await link({ nodes: nodes.map(({ id, port }) => ({ id, address: `127.0.0.1:${port}` })), mc });
+    await link({ nodes: nodes.map(({ id, port }) => ({ id, address: `127.0.0.1:${port}` })), mc, acceptEmpty });
   } catch (error) {
     await stopAll();
     throw error;

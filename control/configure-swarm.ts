@@ -8,7 +8,14 @@ const CALL_TIMEOUT_MS = 3000;
 
 export interface SwarmState {
   ready: boolean;
-  reason: "Ready" | "NodesUnreachable" | "LinksPending" | "ShrinkRefused" | "ForeignNode" | "SettingsRefused";
+  reason:
+    | "Ready"
+    | "NodesUnreachable"
+    | "LinksPending"
+    | "ShrinkRefused"
+    | "ForeignNode"
+    | "DataMissing"
+    | "SettingsRefused";
   message: string;
   nodes: { id: string; neighbours: string[] }[];
 }
@@ -34,7 +41,16 @@ export async function configureSwarm(wanted: WantedSwarm): Promise<SwarmState> {
   const silent = wanted.nodes.filter((_, index) => !described[index]).map((node) => node.id);
   if (silent.length > 0) return stateOf(current, "NodesUnreachable", `no answer from ${silent.join(", ")}`);
 
-  const settings = planSwarm(current, wanted);
+  const storeIds = described.map((description) => description?.storeId ?? "");
+  const lost = current.members.findIndex(
+    ({ storeId }, index) => storeId !== storeIds[index] && !wanted.acceptEmpty?.includes(storeIds[index]),
+  );
+  if (lost >= 0) {
+    const advice = `bring that back, or give up its tuples with accept-empty ${storeIds[lost]}`;
+    return stateOf(current, "DataMissing", `${current.members[lost].id} has come back without its data: ${advice}`);
+  }
+
+  const settings = planSwarm(current, wanted, storeIds);
   const unreached = new Set<string>();
   for (const [index, node] of wanted.nodes.entries()) {
     let description = described[index];

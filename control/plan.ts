@@ -18,6 +18,8 @@ export interface WantedSwarm {
   /** Unset: each node derives Mc from its memory. */
   mc?: number;
   topology?: Topology;
+  /** The ids of empty stores that may stand in for lost ones. */
+  acceptEmpty?: string[];
 }
 
 /** The settings of a swarm that has no members yet. */
@@ -34,7 +36,7 @@ export function abandonedMembers(current: Settings, wanted: WantedSwarm): string
  * The settings that follow `current`, or `current` itself when nothing changes. A partition never changes its owner
  * here: the first members share the hash partitions, and each later one brings only its own.
  */
-export function planSwarm(current: Settings, wanted: WantedSwarm): Settings {
+export function planSwarm(current: Settings, wanted: WantedSwarm, storeIds: string[]): Settings {
   const size = wanted.nodes.length;
   const links = wattsStrogatz(size, wanted.topology ?? DEFAULT_TOPOLOGY);
   const owners = [...current.owners];
@@ -45,6 +47,7 @@ export function planSwarm(current: Settings, wanted: WantedSwarm): Settings {
     partition: current.members[index]?.partition ?? owners.push(index) - 1,
     mc: wanted.mc ?? 0,
     neighbours: links[index],
+    storeId: storeIds[index],
   }));
   if (isDeepStrictEqual(members, current.members)) return current;
   return { ...current, version: current.version + 1, members, owners };

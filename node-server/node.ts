@@ -48,13 +48,18 @@ export class Node implements Control {
   describe(): Description {
     const map = this.swarm?.map;
     const unreached = map?.others.filter((node) => !this.peers?.isUp(node)).map((node) => map.members[node].id);
-    return { nodeId: this.config.id, settings: map?.settings, unreached: unreached ?? [] };
+    return {
+      nodeId: this.config.id,
+      storeId: this.config.store.id,
+      settings: map?.settings,
+      unreached: unreached ?? [],
+    };
   }
 
   configure(settings: Settings): Promise<void> {
     const done = this.configuring.then(async () => {
       const current = this.swarm?.map.settings;
-      const fault = this.stopping ? "the node is shutting down" : faultInSettings(settings, current, this.config.id);
+      const fault = this.stopping ? "the node is shutting down" : faultInSettings(settings, this.describe());
       if (fault) throw new TupleSpaceError("FAILED_PRECONDITION", fault);
       if (current && settings.version <= current.version) return;
       await this.config.store.writeSettings(bufferOf(encode(Settings, settings)));

@@ -6,7 +6,15 @@ import { configureSwarm } from "../control/configure-swarm.ts";
 import { applyObjects, type OperatorSettings } from "./apply-objects.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Outcome } from "./queue.ts";
-import { API_VERSION, KIND, nodeAddress, nodeId, PORT, SWARM_LABEL } from "./resource/names.ts";
+import {
+  ACCEPT_EMPTY_ANNOTATION,
+  API_VERSION,
+  KIND,
+  nodeAddress,
+  nodeId,
+  PORT,
+  SWARM_LABEL,
+} from "./resource/names.ts";
 import type { TupleSpace, TupleSpaceStatus } from "./resource/schema.ts";
 import { buildStatus, judge, type NodePod, type Verdict } from "./status.ts";
 
@@ -64,6 +72,7 @@ async function converge(
     })),
     mc: resource.spec.magnetic?.restriction,
     topology: resource.spec.topology,
+    acceptEmpty: resource.metadata.annotations?.[ACCEPT_EMPTY_ANNOTATION]?.split(","),
   });
   return { verdict: judge(resource, { statefulSet, nodes, swarm }), pods, links: swarm.nodes };
 }

@@ -69,15 +69,20 @@ export class LocalSpace<Running = unknown> {
     const { tuples } = this;
     const nowMs = this.clock.nowMs();
     const matches: Match[] = [];
-    for (let from = 0, bytes = 0; matches.length < max && bytes < ANSWER_BYTES; ) {
-      const slot = tuples.find(space, matcher, nowMs, from);
-      if (slot === NO_SLOT) break;
-      from = tuples.table.stamp[slot];
+    let bytes = 0;
+    const consume = (slot: number): boolean => {
       bytes += sizeOf(tuples.table.tuple(slot)) + MATCH_OVERHEAD_BYTES;
       if (kind !== "read") tuples.hide(slot);
       matches.push(tuples.describe(slot, nowMs, kind === "claim" ? this.claims.grant(slot, leaseMs) : ""));
       // The tuple's bytes stay readable until another tuple is added, which is after they are encoded below.
       if (kind === "take") tuples.remove(slot);
+      return matches.length === max || bytes >= ANSWER_BYTES;
+    };
+    if (max > 1) {
+      tuples.findMany(space, matcher, nowMs, consume);
+    } else {
+      const slot = tuples.find(space, matcher, nowMs);
+      if (slot !== NO_SLOT) consume(slot);
     }
     if (matches.length === 0) return undefined;
     return encode(Result, { ids: [], matches, leaseMs: undefined, count: 0, partition, nodes: [] });

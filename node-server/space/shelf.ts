@@ -1,7 +1,8 @@
 import { MAX_INDEXES_PER_TYPE } from "../../protocol/limits.ts";
+import type { Candidates } from "./candidates.ts";
 import { type Indexing, keyOf, type Lookup } from "./lookup.ts";
-import { type Matcher, meetsConditions } from "./matcher.ts";
-import { type KeyRange, type OldestSearch, OrderTree } from "./order-tree.ts";
+import type { Matcher } from "./matcher.ts";
+import { type KeyRange, OrderTree } from "./order-tree.ts";
 import type { Table } from "./table.ts";
 
 /** A search that rejects more candidates than this would have been better off with another index. */
@@ -18,31 +19,6 @@ interface Index extends Indexing {
 interface Plan {
   readonly tree: OrderTree;
   readonly ranges: readonly KeyRange[];
-}
-
-/** A walk over candidates, which counts the ones that it had to reject. */
-export class Candidates implements OldestSearch {
-  before = Number.POSITIVE_INFINITY;
-  slot = -1;
-  misses = 0;
-  readonly from: number;
-  readonly matcher: Matcher;
-  readonly nowMs: number;
-  private readonly table: Table;
-
-  constructor(table: Table, matcher: Matcher, nowMs: number, from = 0) {
-    this.table = table;
-    this.matcher = matcher;
-    this.nowMs = nowMs;
-    this.from = from;
-  }
-
-  accept(slot: number): boolean {
-    if (this.table.hasExpired(slot, this.nowMs)) return false;
-    if (meetsConditions(this.matcher, this.table.tuple(slot))) return true;
-    this.misses++;
-    return false;
-  }
 }
 
 /** The available tuples of one type in one space, in write order and under the indexes that searches have earned. */
@@ -118,7 +94,7 @@ export class Shelf {
   }
 
   /** The index that leaves the fewest candidates. */
-  private plan({ matcher, nowMs }: Candidates): Plan {
+  plan({ matcher, nowMs }: Candidates): Plan {
     let best = this.inOrder;
     let fewest = this.size;
     for (const lookup of matcher.lookups) {
@@ -132,7 +108,8 @@ export class Shelf {
     return best;
   }
 
-  private learn(candidates: Candidates): void {
+  /** Builds an index if the search that has just ended rejected too many candidates. */
+  learn(candidates: Candidates): void {
     const wasteful = candidates.misses > TOLERATED_MISSES;
     candidates.misses = 0;
     if (!wasteful || this.indexes.length === MAX_INDEXES_PER_TYPE) return;

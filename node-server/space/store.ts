@@ -12,6 +12,8 @@ export interface LogEntry {
  * Opening a store raises the epoch of its partitions, after which a former owner's commits fail.
  */
 export interface Store {
+  /** Chosen at random when the store was created. */
+  readonly id: string;
   readSettings(): Promise<Buffer | undefined>;
   writeSettings(bytes: Buffer): Promise<void>;
   /** The partition's entries in order. It throws on damage. */

@@ -84,8 +84,13 @@ export class Page {
     this.oldest = oldest;
   }
 
+  /** Moves the entries from `from` on by one place. */
   private shift(to: number, from: number): void {
-    this.keys.copyWithin(to, from, this.count);
+    const { keys, count } = this;
+    // On a plain array, `copyWithin` takes a slow path for each element.
+    if (!Array.isArray(keys as unknown)) keys.copyWithin(to, from, count);
+    else if (to < from) for (let at = from; at < count; at++) keys[at - 1] = keys[at];
+    else for (let at = count; at > from; at--) keys[at] = keys[at - 1];
     this.pairs.copyWithin(2 * to, 2 * from, 2 * this.count);
   }
 }

@@ -2,12 +2,13 @@ import type { Match, Put } from "../../protocol/generated/messages.ts";
 import { textOf } from "../../protocol/reader.ts";
 import { EMPTY, sizeOf } from "../../protocol/span.ts";
 import { headerOf } from "../../protocol/tuple-format.ts";
+import { Candidates, mergeOldestFirst, Source } from "./candidates.ts";
 import { Catalog } from "./catalog.ts";
 import type { Clock } from "./clock.ts";
 import type { Journal } from "./journal.ts";
 import { type Matcher, meetsConditions } from "./matcher.ts";
 import { OrderTree } from "./order-tree.ts";
-import { Candidates, type Shelf } from "./shelf.ts";
+import type { Shelf } from "./shelf.ts";
 import { formatId } from "./stamps.ts";
 import { type NewTuple, Table } from "./table.ts";
 import { Waiters } from "./waiters.ts";
@@ -75,11 +76,25 @@ export class Tuples {
     if (this.table.expiresAtMs[slot] !== 0) this.expiries.remove(this.table.expiresAtMs[slot], 0, slot);
   }
 
-  /** The oldest match whose stamp is at least `from`, or NO_SLOT. */
-  find(space: string, matcher: Matcher, nowMs: number, from = 0): number {
-    const candidates = new Candidates(this.table, matcher, nowMs, from);
+  /** The oldest match, or NO_SLOT. */
+  find(space: string, matcher: Matcher, nowMs: number): number {
+    const candidates = new Candidates(this.table, matcher, nowMs);
     for (const shelf of this.catalog.matching(space, matcher)) shelf.findOldest(candidates);
     return candidates.slot;
+  }
+
+  /** Hands matches to `consume`, oldest first, until it returns true. It must hide each of them. */
+  findMany(space: string, matcher: Matcher, nowMs: number, consume: (slot: number) => boolean): void {
+    const searches = Array.from(this.catalog.matching(space, matcher), (shelf) => ({
+      shelf,
+      candidates: new Candidates(this.table, matcher, nowMs),
+    }));
+    const sources = searches.flatMap(({ shelf, candidates }) => {
+      const { tree, ranges } = shelf.plan(candidates);
+      return ranges.map((range) => new Source(tree, range, candidates));
+    });
+    mergeOldestFirst(sources, consume);
+    for (const { shelf, candidates } of searches) shelf.learn(candidates);
   }
 
   /** Counts matches, and may stop at `enough`. */

@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { mkdir, open as openFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { crc32 } from "node:zlib";
@@ -47,6 +48,7 @@ function takeOwnership(root: RootDatabase, meta: Database<Buffer, string>, direc
   return root.transactionSync(() => {
     const epoch = (meta.getEntry("owner")?.version ?? 0) + 1;
     meta.putSync("format", Buffer.from(String(FORMAT_VERSION)), 1);
+    meta.putSync("id", meta.get("id") ?? Buffer.from(randomBytes(6).toString("hex")), 1);
     meta.putSync("owner", Buffer.from(nodeId), epoch);
     return epoch;
   });
@@ -59,6 +61,7 @@ async function syncDirectory(path: string): Promise<void> {
 }
 
 class LmdbStore implements Store {
+  readonly id: string;
   private readonly root: RootDatabase;
   private readonly meta: Database<Buffer, string>;
   private readonly log: Database<Buffer, LogKey>;
@@ -66,6 +69,7 @@ class LmdbStore implements Store {
   private readonly directory: string;
 
   constructor(root: RootDatabase, meta: Database<Buffer, string>, epoch: number, directory: string) {
+    this.id = String(meta.get("id"));
     this.root = root;
     this.meta = meta;
     this.log = root.openDB("log", { encoding: "binary" });

@@ -22,13 +22,14 @@ export class Inbox {
   }
 
   resume(marks: { partition: number; mark: Mark }[]): void {
-    for (const entry of marks) this.marks.set(`${entry.partition} ${entry.mark.source}`, entry);
+    for (const entry of marks) this.marks.set(keyOf(entry.partition, entry.mark), entry);
   }
 
-  receive({ source, target, parcels }: Transfer): void {
+  receive(transfer: Transfer): void {
+    const { source, sourceStore, target, parcels } = transfer;
     this.map.requireOwned(target);
     const sender = this.map.ownerOf(source);
-    const seen = this.marks.get(`${target} ${source}`)?.mark.number ?? 0;
+    const seen = this.marks.get(keyOf(target, transfer))?.mark.number ?? 0;
     const fresh = parcels.filter((parcel) => parcel.number > seen);
     if (fresh.length === 0) return;
     this.space.requireRoom(0, MEMORY_HEADROOM);
@@ -38,7 +39,7 @@ export class Inbox {
       this.field.traceOf(this.space.tuples.shelfOf(slot)).pheromone[this.map.self]++;
       if (parcel.migration) raise(this.received, sender, parcel.number);
     }
-    const mark = { source, number: fresh[fresh.length - 1].number };
+    const mark = { source, sourceStore, number: fresh[fresh.length - 1].number };
     this.resume([{ partition: target, mark }]);
     this.space.journal.log(target, { case: "mark", value: mark });
     this.space.tuples.waiters.serve();
@@ -57,4 +58,8 @@ export class Inbox {
       yield this.space.journal.log(partition, { case: "mark", value: mark });
     }
   }
+}
+
+function keyOf(target: number, { source, sourceStore }: Mark | Transfer): string {
+  return `${target} ${source} ${sourceStore}`;
 }

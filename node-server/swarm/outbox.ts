@@ -135,7 +135,8 @@ export class Outbox {
       parcels.push(this.pack(departure));
       bytes += sizeOf(this.space.tuples.table.tuple(departure.slot));
     }
-    const call = this.peers.call(node, { case: "transfer", value: { source, target, parcels } });
+    const sourceStore = this.map.members[this.map.self].storeId;
+    const call = this.peers.call(node, { case: "transfer", value: { source, sourceStore, target, parcels } });
     const answer = await call.answer.catch(() => undefined);
     if (!answer) return false;
     const receipt = decode(Scent, answer);

@@ -1,5 +1,5 @@
 import { TupleSpaceError } from "../../protocol/errors.ts";
-import type { Greeting, Member, Settings } from "../../protocol/generated/messages.ts";
+import type { Description, Greeting, Member, Settings } from "../../protocol/generated/messages.ts";
 
 /** The swarm as one node sees it. Nodes are known by their index among the members, which only ever grow. */
 export class SwarmMap {
@@ -56,9 +56,13 @@ export class SwarmMap {
 }
 
 /** Says why a node must refuse these settings, if it must. */
-export function faultInSettings(next: Settings, current: Settings | undefined, nodeId: string): string | undefined {
+export function faultInSettings(
+  next: Settings,
+  { settings: current, nodeId, storeId }: Description,
+): string | undefined {
   const { members, owners, hashPartitions } = next;
-  if (!members.some((member) => member.id === nodeId)) return `${nodeId} is not among the members`;
+  if (!members.some((member) => member.id === nodeId && member.storeId === storeId))
+    return `${nodeId} with store ${storeId} is not among the members`;
   const wellFormed =
     hashPartitions > 0 &&
     owners.length > hashPartitions &&

@@ -16,6 +16,8 @@ export const INSTANCE_LABEL = "app.kubernetes.io/instance";
 export const MANAGED_BY_LABEL = "app.kubernetes.io/managed-by";
 /** Names the TupleSpace of an object. Helm and Argo CD rewrite the instance label, so nothing selects by that. */
 export const SWARM_LABEL: string = `${GROUP}/swarm`;
+/** Lists, with commas, the empty volumes that may stand in for lost ones. */
+export const ACCEPT_EMPTY_ANNOTATION: string = `${GROUP}/accept-empty`;
 
 /** A pod's `controller-revision-hash` label is the StatefulSet's name and 11 more characters, and must fit in 63. */
 export const MAX_NAME_LENGTH = 52;

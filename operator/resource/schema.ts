@@ -151,7 +151,14 @@ export type TupleSpaceStatus = z.output<typeof statusSchema>;
 
 /** A resource as the API server returns it: validated, and with its defaults filled in. */
 export interface TupleSpace {
-  metadata: { name: string; namespace: string; uid: string; generation: number; deletionTimestamp?: Date };
+  metadata: {
+    name: string;
+    namespace: string;
+    uid: string;
+    generation: number;
+    deletionTimestamp?: Date;
+    annotations?: Record<string, string>;
+  };
   spec: TupleSpaceSpec;
   status?: TupleSpaceStatus;
 }

@@ -130,4 +130,14 @@ describeOnCluster("the life of a tuple space", () => {
     });
     expect(numbers.sort((a, b) => a - b)).toEqual(Array.from({ length: 3000 }, (_, n) => n));
   });
+
+  test("a node whose volume is lost is reported, and rejoins once the loss is accepted", async () => {
+    await kubectl("delete", "pvc", "data-demo-2", "--wait=false");
+    await kubectl("delete", "pod", "demo-2");
+    await expect.poll(() => readyCondition("demo"), PATIENTLY).toMatchObject({ reason: "DataMissing" });
+    const storeId = (await readyCondition("demo")).message.split(" ").at(-1);
+    await kubectl("annotate", "tuplespace", "demo", `tuplespace.dev/accept-empty=${storeId}`);
+    await waitUntilReady("demo");
+    expect(await countItems()).toBe(0);
+  });
 });

@@ -42,6 +42,7 @@ test("generated codecs agree with a stock runtime, packed lists and negative num
   const member = fc.record({
     id: text,
     address: text,
+    storeId: text,
     partition: uint,
     mc: fc.maxSafeNat(),
     neighbours: fc.array(uint),

@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { configureSwarm } from "../../control/configure-swarm.ts";
 import { planSwarm } from "../../control/plan.ts";
@@ -16,7 +17,13 @@ test("configuring again changes nothing, and a new Mc arrives without a restart"
 
 test("settings that reach one node spread to the rest", async () => {
   const { nodes } = await startSwarm(3);
-  await nodes[0].running.configure(planSwarm(nodes[0].swarm.map.settings, { ...wantedOf(nodes), mc: 5 }));
+  await nodes[0].running.configure(
+    planSwarm(
+      nodes[0].swarm.map.settings,
+      { ...wantedOf(nodes), mc: 5 },
+      nodes.map((node) => node.running.describe().storeId),
+    ),
+  );
   await eventually(() => nodes.map((node) => node.swarm.map.settings.version)).toEqual([2, 2, 2]);
 });
 
@@ -47,4 +54,19 @@ test("a node refuses a map that would strand its tuples", async () => {
   const next = { ...settings, version: 2, owners: settings.owners.with(0, 1) };
   expect((await failure(node.running.configure(next))).message).toMatch(/change its owner/);
   expect((await failure(node.running.configure({ ...settings, swarmId: "x" }))).message).toMatch(/belongs to swarm/);
+});
+
+test("a node that comes back without its data is kept out until the loss is accepted", async () => {
+  const swarm = await startSwarm(2);
+  const space = await swarm.client();
+  const [, lost] = swarm.nodes;
+  await lost.stop();
+  rmSync(lost.directory, { recursive: true });
+  await lost.start();
+  const { reason, message } = await configureSwarm(wantedOf(swarm.nodes));
+  expect(reason).toBe("DataMissing");
+  expect((await failure(lost.running.configure(swarm.nodes[0].swarm.map.settings))).message).toMatch(/not among/);
+  expect((await failure(space.count({ type: "job" }, { deadlineMs: 300 }))).code).toBe("UNAVAILABLE");
+  await swarm.configure({ acceptEmpty: [message.split(" ").at(-1)] });
+  expect(await space.count({ type: "job" })).toBe(0);
 });
