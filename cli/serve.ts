@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { configureSwarm } from "../control/configure-swarm.ts";
 import type { WantedSwarm } from "../control/plan.ts";
 import { availableMemoryBytes } from "../node-server/memory.ts";
-import { MAX_NODES } from "../protocol/limits.ts";
+import { LEAST_MEMORY_BYTES, MAX_NODES } from "../protocol/limits.ts";
 import { NodeProcess } from "./node-process.ts";
 
 const DEFAULT_NODES = 3;
@@ -25,7 +25,7 @@ export async function serve({ nodes: wantedSize, port, data, mc, memory, acceptE
   let storedSize = MAX_NODES;
   while (storedSize > 0 && !existsSync(directoryOf(storedSize - 1))) storedSize--;
   const size = wantedSize ?? (storedSize || DEFAULT_NODES);
-  const memoryMi = Math.floor((memory ?? availableMemoryBytes() / size) / 2 ** 20);
+  const memoryMi = Math.floor((memory ?? Math.max(LEAST_MEMORY_BYTES, availableMemoryBytes() / size)) / 2 ** 20);
   const nodes = Array.from({ length: size }, (_, index) => {
     const nodeArguments = ["--data", directoryOf(index), "--memory", `${memoryMi}Mi`];
     return new NodeProcess(`node-${index}`, port && port + index, nodeArguments);

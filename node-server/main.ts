@@ -1,7 +1,6 @@
 import { pino } from "pino";
 import { messageOf } from "../protocol/errors.ts";
-import { MEMORY_SHARE } from "../protocol/limits.ts";
-import { availableMemoryBytes } from "./memory.ts";
+import { availableMemoryBytes, tupleMemoryBytes } from "./memory.ts";
 import { Node } from "./node.ts";
 import { openLmdbStore } from "./storage/lmdb-store.ts";
 
@@ -19,8 +18,8 @@ export async function runNode({ id, data, host, port, memory }: NodeProcessOptio
   const log = pino({ base: { node: id }, level: process.env.TUPLESPACE_LOG_LEVEL ?? "info" });
   const node = new Node({
     id,
+    memoryLimitBytes: tupleMemoryBytes(memory ?? availableMemoryBytes()),
     store: await openLmdbStore(data, id),
-    memoryLimitBytes: Math.floor((memory ?? availableMemoryBytes()) * MEMORY_SHARE),
     onFailure: (error) => {
       log.fatal(`the store failed, so the node stops before it acknowledges anything more: ${messageOf(error)}`);
       process.exit(1);

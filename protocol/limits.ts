@@ -40,7 +40,7 @@ export const MAX_WAITERS = 100_000;
 export const MAX_OPEN_CALLS = 1 << 20;
 /** Streams on one connection. Each unary call is one. */
 export const MAX_STREAMS = 10_000;
-/** Recovery keeps a node's tuples in one JavaScript Map, which holds 2^24 entries. Headroom comes on top. */
+/** All of a node's tuples may be claimed, and claims are in a Map, which holds 2^24 entries. Headroom comes on top. */
 export const MAX_TUPLES = 13_000_000;
 /** Each type costs a few kilobytes of index, whatever it holds. */
 export const MAX_TYPES = 50_000;
@@ -53,7 +53,10 @@ export const MAX_HAUNTS = 4096;
 /** Gossip and status name only a node's most numerous types. The sweep finds the rest. */
 export const MAX_TRAILS = 256;
 
-/** The share of the process's memory that tuples and records may fill. The rest is for messages and the runtime. */
+/** What a busy process needs whatever it holds: the runtime, messages in flight and garbage not yet collected. */
+export const RUNTIME_BYTES = 192 * MiB;
+export const LEAST_MEMORY_BYTES = 256 * MiB;
+/** The share of the remaining memory that tuples and records may fill. The rest is headroom, indexes and recovery. */
 export const MEMORY_SHARE = 0.5;
 /** Past its limit a node refuses writes, but up to this multiple it accepts results and transfers, so it can drain. */
 export const MEMORY_HEADROOM = 1.2;
@@ -68,7 +71,9 @@ export const TYPICAL_TUPLE_BYTES = 400;
 export const MAX_BACKLOG_BYTES = 32 * MiB;
 /** A checkpoint starts when the log is twice the live data and this much more. */
 export const LOG_SLACK_BYTES = 32 * MiB;
-/** Work that one turn of the event loop spends on a checkpoint, on expiry or on one transfer. */
+/** The least that a checkpoint adds to each commit. */
+export const CHECKPOINT_STEP_BYTES = 256 * KiB;
+/** Work that one turn of the event loop spends on expiry, on a trim or on one message. */
 export const STEP_TUPLES = 2000;
 export const STEP_BYTES = MiB;
 /** Tuples that a node above Mc sheds a tick. It keeps migration in the background. */

@@ -1,4 +1,4 @@
-import { STEP_BYTES, STEP_TUPLES } from "../../protocol/limits.ts";
+import { CHECKPOINT_STEP_BYTES } from "../../protocol/limits.ts";
 import type { Clock } from "./clock.ts";
 import type { Journal } from "./journal.ts";
 import type { Store } from "./store.ts";
@@ -15,12 +15,15 @@ export interface Restatable {
 export async function checkpoint(parts: Restatable[], journal: Journal, store: Store, clock: Clock): Promise<void> {
   const keepFrom = journal.lastSequences();
   const trimmedBytes = journal.storedBytes;
-  let changes = 0;
+  let stepEndBytes = journal.loggedBytes + CHECKPOINT_STEP_BYTES;
   for (const part of parts) {
     for (const _ of part.restate()) {
-      if (++changes % STEP_TUPLES !== 0 && journal.openBytes < STEP_BYTES) continue;
+      const pausedAtBytes = journal.loggedBytes;
+      if (pausedAtBytes < stepEndBytes) continue;
       await journal.durable();
       await new Promise<void>((resolve) => clock.defer(resolve));
+      // Keeping pace with the other writers bounds how much the log grows meanwhile.
+      stepEndBytes = journal.loggedBytes + Math.max(CHECKPOINT_STEP_BYTES, journal.loggedBytes - pausedAtBytes);
     }
   }
   await journal.durable();

@@ -29,6 +29,8 @@ class Group {
 export class Journal {
   /** The size of the logs in the store. */
   storedBytes = 0;
+  /** All that has been logged since the start. */
+  loggedBytes = 0;
   private readonly logs = new Map<number, Log>();
   private open = new Group();
   private committing: Group | undefined;
@@ -43,11 +45,6 @@ export class Journal {
     this.clock = clock;
     this.stamps = stamps;
     this.onFailure = onFailure;
-  }
-
-  /** What waits for the next commit. */
-  get openBytes(): number {
-    return this.open.bytes;
   }
 
   get congested(): boolean {
@@ -74,6 +71,7 @@ export class Journal {
     Change.write(writer, { kind });
     writer.end(mark);
     this.open.bytes += writer.size - before;
+    this.loggedBytes += writer.size - before;
   }
 
   /** Runs `output` once everything logged so far is durable. `bytes` is the memory that it holds until then. */

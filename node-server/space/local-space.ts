@@ -1,7 +1,7 @@
 import { encode } from "../../protocol/codec.ts";
 import { TupleSpaceError } from "../../protocol/errors.ts";
 import { type Match, Result } from "../../protocol/generated/messages.ts";
-import { ANSWER_BYTES, MAX_TUPLES } from "../../protocol/limits.ts";
+import { ANSWER_BYTES, MAX_TUPLES, MEMORY_HEADROOM } from "../../protocol/limits.ts";
 import { type Span, sizeOf } from "../../protocol/span.ts";
 import { Claims } from "./claims.ts";
 import type { Clock } from "./clock.ts";
@@ -58,8 +58,10 @@ export class LocalSpace<Running = unknown> {
     return Math.max((this.memoryBytes + extraBytes) / this.memoryLimitBytes, this.tuples.table.count / MAX_TUPLES);
   }
 
-  requireRoom(extraBytes: number, allowedPressure: number): void {
-    if (this.pressure(extraBytes) <= allowedPressure) return;
+  /** `draining` is for results and transfers. They get the headroom, and the records of their claims do not count. */
+  requireRoom(extraBytes: number, draining: boolean): void {
+    if (draining ? this.pressure(extraBytes - this.records.bytes) <= MEMORY_HEADROOM : this.pressure(extraBytes) <= 1)
+      return;
     const message = `the node is full: ${this.tuples.table.count} tuples use ${this.memoryBytes} of its ${this.memoryLimitBytes} bytes`;
     throw new TupleSpaceError("RESOURCE_EXHAUSTED", message);
   }

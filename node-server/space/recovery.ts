@@ -2,7 +2,9 @@ import { decode } from "../../protocol/codec.ts";
 import { Batch, type Change, type Depart, type Hold, type Mark } from "../../protocol/generated/messages.ts";
 import { spanOf } from "../../protocol/span.ts";
 import type { LocalSpace } from "./local-space.ts";
+import { OrderTree } from "./order-tree.ts";
 import type { Store } from "./store.ts";
+import { NO_SLOT } from "./table.ts";
 
 /** The parts of the log that the swarm keeps. */
 export interface TransferState {
@@ -12,7 +14,8 @@ export interface TransferState {
 
 /** One partition's state while its log is replayed. Changes to a row that a trim has cut off are skipped. */
 class Replay {
-  readonly slots = new Map<number, number>();
+  /** Slots by row. A Map of this size would take several times the memory, just when the node has least to spare. */
+  readonly slots = new OrderTree();
   readonly holds = new Map<number, Hold>();
   readonly departures = new Map<number, Depart>();
   readonly marks = new Map<number, Mark>();
@@ -34,9 +37,13 @@ class Replay {
   private applyToRow(kind: Extract<Change["kind"], { value: { row: number } }>): void {
     const { tuples } = this.space;
     const { row } = kind.value;
-    const slot = this.slots.get(row);
-    if (slot === undefined) {
-      if (kind.case === "put") this.slots.set(row, tuples.adopt(this.partition, kind.value, true));
+    let slot = NO_SLOT;
+    this.slots.scan({ low: row, high: row }, (found) => {
+      slot = found;
+      return true;
+    });
+    if (slot === NO_SLOT) {
+      if (kind.case === "put") this.slots.insert(row, 0, tuples.adopt(this.partition, kind.value, true));
     } else if (kind.case === "hold") {
       tuples.table.attempts[slot] = kind.value.attempts;
       if (kind.value.claim === 0) this.holds.delete(slot);
@@ -44,7 +51,7 @@ class Replay {
     } else if (kind.case === "depart") {
       this.departures.set(slot, kind.value);
     } else if (kind.case === "remove") {
-      this.slots.delete(row);
+      this.slots.remove(row, 0, slot);
       this.holds.delete(slot);
       this.departures.delete(slot);
       tuples.forget(slot);
@@ -69,13 +76,14 @@ export async function recover(space: LocalSpace, store: Store, partitions: numbe
     }
     space.journal.resume(partition, lastSequence);
     for (const mark of replay.marks.values()) state.marks.push({ partition, mark });
-    for (const slot of replay.slots.values()) {
+    replay.slots.scan({ low: 0, high: Number.POSITIVE_INFINITY }, (slot) => {
       const hold = replay.holds.get(slot);
       const depart = replay.departures.get(slot);
       if (hold) holds.push([slot, hold]);
       else if (depart) state.departures.push({ slot, depart });
       else available.push(slot);
-    }
+      return false;
+    });
   }
   const { stamp } = space.tuples.table;
   for (const slot of available.sort((a, b) => stamp[a] - stamp[b])) space.tuples.show(slot);

@@ -26,6 +26,7 @@ export class Shelf {
   /** The type's tuples on this node, claimed and departing ones included. */
   held = 0;
   readonly space: string;
+  readonly spaceBytes: number;
   readonly type: string;
   /** The type and its parents. */
   readonly lineage: readonly string[];
@@ -37,6 +38,7 @@ export class Shelf {
   constructor(table: Table, space: string, type: string) {
     this.table = table;
     this.space = space;
+    this.spaceBytes = Buffer.byteLength(space);
     this.type = type;
     this.lineage = type.split(".").map((_, last, names) => names.slice(0, last + 1).join("."));
   }

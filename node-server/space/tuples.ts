@@ -13,11 +13,15 @@ import { formatId } from "./stamps.ts";
 import { type NewTuple, Table } from "./table.ts";
 import { Waiters } from "./waiters.ts";
 
+const PUT_OVERHEAD_BYTES = 45;
+
 /**
  * The tuples on a node. One is either shown, and then searches can find it, or hidden, and then a claim or the outbox
  * answers for it. Tuples come and go hidden.
  */
 export class Tuples {
+  /** About what a checkpoint would log for them. */
+  logBytes = 0;
   readonly table = new Table();
   readonly catalog = new Catalog(this.table);
   readonly waiters = new Waiters();
@@ -58,6 +62,7 @@ export class Tuples {
 
   /** Removes a tuple without logging it, for replay. */
   forget(slot: number): void {
+    this.logBytes -= this.logBytesOf(slot);
     this.shelfOf(slot).held--;
     this.shelves[slot] = undefined;
     this.table.free(slot);
@@ -144,7 +149,12 @@ export class Tuples {
     const slot = this.table.add(tuple);
     this.shelves[slot] = shelf;
     shelf.held++;
+    this.logBytes += this.logBytesOf(slot);
     return slot;
+  }
+
+  private logBytesOf(slot: number): number {
+    return sizeOf(this.table.tuple(slot)) + this.shelfOf(slot).spaceBytes + PUT_OVERHEAD_BYTES;
   }
 
   private log(slot: number): void {

@@ -33,7 +33,12 @@ export function changeClaims(swarm: Swarm, execution: Execution, command: ClaimC
       throw invalid("claim_ids", "names claims in different spaces, so the results have no one space to go to");
     }
     // Placing can still refuse, so it goes first.
-    const placed = placeTuples(swarm, space, command);
+    const placed = placeTuples(
+      swarm,
+      space,
+      command,
+      held.map(({ slot }) => slot),
+    );
     for (const claim of held) claims.complete(claim);
     finishWrite(swarm, execution, placed, command.leaseMs);
   }

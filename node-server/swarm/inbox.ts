@@ -1,5 +1,4 @@
 import type { Mark, Parcel, Transfer } from "../../protocol/generated/messages.ts";
-import { MEMORY_HEADROOM } from "../../protocol/limits.ts";
 import type { LocalSpace } from "../space/local-space.ts";
 import type { Field } from "./field.ts";
 import { raise } from "./outbox.ts";
@@ -32,7 +31,7 @@ export class Inbox {
     const seen = this.marks.get(keyOf(target, transfer))?.mark.number ?? 0;
     const fresh = parcels.filter((parcel) => parcel.number > seen);
     if (fresh.length === 0) return;
-    this.space.requireRoom(0, MEMORY_HEADROOM);
+    this.space.requireRoom(0, true);
     for (const parcel of fresh) {
       const slot = this.unpack(target, parcel);
       this.space.tuples.show(slot);

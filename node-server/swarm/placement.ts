@@ -1,6 +1,6 @@
 import { tupleField, within } from "../../protocol/errors.ts";
 import type { Match } from "../../protocol/generated/messages.ts";
-import { MEMORY_HEADROOM, SHED_TUPLES_PER_TICK, TUPLE_OVERHEAD_BYTES } from "../../protocol/limits.ts";
+import { SHED_TUPLES_PER_TICK, TUPLE_OVERHEAD_BYTES } from "../../protocol/limits.ts";
 import { EMPTY, type Span, sizeOf } from "../../protocol/span.ts";
 import { headerOf } from "../../protocol/tuple-format.ts";
 import type { ClaimChange, Write } from "../space/command.ts";
@@ -23,11 +23,18 @@ export interface Placed {
  * Stores new tuples, all or none. Each is durable here first, so a write is one local commit wherever its tuples go.
  * The caller must run `waiters.serve`.
  */
-export function placeTuples(swarm: Swarm, spaceName: string, { kind, tuples, leaseMs }: Write | ClaimChange): Placed {
+export function placeTuples(
+  swarm: Swarm,
+  spaceName: string,
+  command: Write | ClaimChange,
+  replacedSlots: number[] = [],
+): Placed {
+  const { kind, tuples, leaseMs } = command;
   const { space, map } = swarm;
   let bytes = 0;
   for (const { tuple } of tuples) bytes += sizeOf(tuple) + TUPLE_OVERHEAD_BYTES;
-  if (bytes > 0) space.requireRoom(bytes, kind === "write" ? 1 : MEMORY_HEADROOM);
+  for (const slot of replacedSlots) bytes -= sizeOf(space.tuples.table.tuple(slot)) + TUPLE_OVERHEAD_BYTES;
+  if (bytes > 0) space.requireRoom(bytes, kind !== "write");
   const shelves = tuples.map(({ type }, index) => {
     try {
       return space.tuples.catalog.admit(spaceName, type);

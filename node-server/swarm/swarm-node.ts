@@ -96,7 +96,7 @@ export class SwarmNode implements Swarm {
     this.field.tick();
     this.gossiper.tick();
     this.hunts.tick();
-    if (space.journal.storedBytes > 2 * space.memoryBytes + LOG_SLACK_BYTES) {
+    if (space.journal.storedBytes > 2 * (space.tuples.logBytes + space.records.bytes) + LOG_SLACK_BYTES) {
       this.checkpoint().catch(this.options.onFailure);
     }
     if (ticks % TICKS_PER_TIDY !== 0) return;

@@ -78,11 +78,13 @@ test("a client that stops reading stops the node from working for it", async () 
   const space = await swarm.client();
   await space.write({ type: "job", fields: { text: "x".repeat(1e6) } });
   const stream = stubsOf(swarm.nodes[0].address).pipeline();
+  // grpc-js pushes back only on a stream that has been read from.
+  await once(stream, "readable");
   const reads = range(200).map((tag) => ({ tag, operation: { read: { template: JOB, max: 1 } } }));
   const mark = (type) => ({ tag: 200, operation: { write: { tuples: [{ type }] } } });
   stream.end({ calls: [mark("first"), ...reads, mark("last")] });
   await eventually(() => space.count({ type: "first" })).toBe(1);
-  expect(await space.read({ type: "last" }, { timeoutMs: 500 })).toBeUndefined();
+  expect(await space.read({ type: "last" }, { timeoutMs: 3000 })).toBeUndefined();
   await once(stream.resume(), "end");
   expect(await space.count({ type: "last" })).toBe(1);
 });

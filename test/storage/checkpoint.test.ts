@@ -63,3 +63,20 @@ test("ids keep rising after a restart with the clock set back", async () => {
   await swarm.restart();
   expect((await space.write({ type: "job", fields: {} })).id > before.id).toBe(true);
 });
+
+test("a checkpoint keeps pace with heavy writing", async () => {
+  const swarm = await startSwarm(1);
+  const space = await swarm.client();
+  await inParallel(5, 1, () => space.writeMany(range(10_000).map((n) => ({ type: "kept", fields: { n } }))));
+  let done = false;
+  let writes = 0;
+  const churn = async () => {
+    for (; !done && writes < 500; writes++) await space.write({ type: "job", fields: { text: "x".repeat(1e6) } });
+  };
+  const writers = Promise.all(range(4).map(churn));
+  await swarm.nodes[0].swarm.checkpoint();
+  done = true;
+  await writers;
+  // The 50,000 tuples are 4 MB of log, which is 16 steps at the least size.
+  expect(writes).toBeLessThan(100);
+});
