@@ -21,7 +21,7 @@ export function size(text: string): number {
   return quantity(text, SIZE_UNITS, "512Mi");
 }
 
-export function wholeNumber(least: number, most: number): (text: string) => number {
+export function integer(least: number, most: number): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
     throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);

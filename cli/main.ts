@@ -5,21 +5,29 @@ import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { messageOf } from "../protocol/errors.ts";
 import { MAX_NODES } from "../protocol/limits.ts";
-import { size, wholeNumber } from "./arguments.ts";
+import { integer, size } from "./arguments.ts";
 import { addTupleCommands } from "./tuple-commands.ts";
 
 const FAILED = 2;
-const port = wholeNumber(0, 65_535);
 const { version, description } = createRequire(import.meta.url)("magnetic-tuplespace/package.json");
 const program = new Command("tuplespace").description(description).version(version).exitOverride();
 
 program
   .command("serve")
   .description("run a durable swarm on this machine")
-  .option("--nodes <count>", "one process each (default: as many as the data has, or 3)", wholeNumber(1, MAX_NODES))
-  .option("--port <port>", "of the first node; the others follow it, and 0 picks free ones", port, 7400)
+  .option("--nodes <count>", "one process each (default: as last time, or 3)", integer(1, MAX_NODES))
+  .option(
+    "--port <port>",
+    "of the first node; the others follow it, and 0 picks free ones",
+    integer(0, 65_536 - MAX_NODES),
+    7400,
+  )
   .option("--data <directory>", "where the tuples are stored", ".tuplespace")
-  .option("--mc <tuples>", "what a node holds without overload (default: from its memory)", wholeNumber(1, 2 ** 31))
+  .option(
+    "--mc <tuples>",
+    "what a node holds without overload (default: as last time, or 0: from its memory)",
+    integer(0, 2 ** 31),
+  )
   .option("--memory <size>", "for each node (default: an equal share of the machine's)", size)
   .option("--accept-empty <id...>", "let a node whose data is lost start afresh, by the id in its error")
   .action(async (options) => (await import("./serve.ts")).serve(options));
@@ -32,7 +40,7 @@ program
   .requiredOption("--id <name>", "its name in the swarm")
   .requiredOption("--data <directory>", "where its tuples are stored")
   .option("--host <address>", "to listen on", "127.0.0.1")
-  .option("--port <port>", "to listen on", port, 7400)
+  .option("--port <port>", "to listen on", integer(0, 65_535), 7400)
   .option("--memory <size>", "for the process (default: its container's limit)", size)
   .action(async (options) => {
     const boundPort = await (await import("../node-server/main.ts")).runNode(options);
@@ -51,6 +59,12 @@ try {
   await program.parseAsync();
 } catch (error) {
   // Commander has printed its own errors.
-  if (!(error instanceof CommanderError)) console.error(`tuplespace: ${messageOf(error)}`);
-  process.exit(error instanceof CommanderError && error.exitCode === 0 ? 0 : FAILED);
+  const message =
+    error instanceof CommanderError
+      ? ""
+      : `tuplespace: ${messageOf(error)}
+`;
+  process.stderr.write(message, () =>
+    process.exit(error instanceof CommanderError && error.exitCode === 0 ? 0 : FAILED),
+  );
 }

@@ -24,11 +24,16 @@ export class NodeProcess {
   /** Resolves when the node listens, and rejects if it ends before that. */
   start(): Promise<void> {
     const child = fork(MAIN, ["node", "--id", this.id, "--port", String(this.port), ...this.nodeArguments], {
-      env: { TUPLESPACE_LOG_LEVEL: "warn", ...process.env },
+      env: { TUPLESPACE_LOG_LEVEL: "warn", GRPC_VERBOSITY: "NONE", ...process.env },
     });
     this.child = child;
     return new Promise((resolve, reject) => {
-      child.once("exit", () => reject(new Error(`${this.id} could not start`)));
+      child.once("exit", (_, signal) => {
+        // A node that exits by itself has said why. A cut-off data file kills it with SIGBUS.
+        reject(
+          new Error(`${this.id} could not start${signal ? `: ${signal} ended it, so its data may be damaged` : ""}`),
+        );
+      });
       child.once("message", (port) => {
         this.port = Number(port);
         child.once("exit", (code, signal) => this.restart(signal ?? `exit code ${code}`));

@@ -1,10 +1,10 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { configureSwarm } from "../control/configure-swarm.ts";
 import type { WantedSwarm } from "../control/plan.ts";
 import { availableMemoryBytes } from "../node-server/memory.ts";
-import { LEAST_MEMORY_BYTES, MAX_NODES } from "../protocol/limits.ts";
+import { LEAST_MEMORY_BYTES } from "../protocol/limits.ts";
 import { NodeProcess } from "./node-process.ts";
 
 const DEFAULT_NODES = 3;
@@ -20,14 +20,16 @@ export interface ServeOptions {
 }
 
 /** Runs a swarm on loopback, with a child process for each node, until a signal ends it. */
-export async function serve({ nodes: wantedSize, port, data, mc, memory, acceptEmpty }: ServeOptions): Promise<void> {
-  const directoryOf = (index: number): string => join(data, `node-${index}`);
-  let storedSize = MAX_NODES;
-  while (storedSize > 0 && !existsSync(directoryOf(storedSize - 1))) storedSize--;
-  const size = wantedSize ?? (storedSize || DEFAULT_NODES);
+export async function serve(options: ServeOptions): Promise<void> {
+  const { port, data, memory, acceptEmpty } = options;
+  // The options that shape the swarm hold until they are given again.
+  const lastPath = join(data, "serve.json");
+  const last: Partial<ServeOptions> = existsSync(lastPath) ? JSON.parse(readFileSync(lastPath, "utf8")) : {};
+  const size = options.nodes ?? last.nodes ?? DEFAULT_NODES;
+  const mc = options.mc ?? last.mc;
   const memoryMi = Math.floor((memory ?? Math.max(LEAST_MEMORY_BYTES, availableMemoryBytes() / size)) / 2 ** 20);
   const nodes = Array.from({ length: size }, (_, index) => {
-    const nodeArguments = ["--data", directoryOf(index), "--memory", `${memoryMi}Mi`];
+    const nodeArguments = ["--data", join(data, `node-${index}`), "--memory", `${memoryMi}Mi`];
     return new NodeProcess(`node-${index}`, port && port + index, nodeArguments);
   });
   const stopAll = (): Promise<unknown> => Promise.all(nodes.map((node) => node.stop()));
@@ -36,6 +38,8 @@ export async function serve({ nodes: wantedSize, port, data, mc, memory, acceptE
   try {
     await Promise.all(nodes.map((node) => node.start()));
     await link({ nodes: nodes.map(({ id, port }) => ({ id, address: `127.0.0.1:${port}` })), mc, acceptEmpty });
+    writeFileSync(`${lastPath}.new`, JSON.stringify({ nodes: size, mc }), { flush: true });
+    renameSync(`${lastPath}.new`, lastPath);
   } catch (error) {
     await stopAll();
     throw error;

@@ -1,5 +1,5 @@
 import { text as readAll } from "node:stream/consumers";
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import type { NodeStatus, Space, Template } from "../client/index.ts";
 import { duration } from "./arguments.ts";
 import { formatJson, parseObject } from "./json.ts";
@@ -21,9 +21,17 @@ function clientCommand(program: Command, name: string, description: string): Com
   return program
     .command(name)
     .description(description)
-    .addOption(new Option("--server <host:port>", "any node").env("TUPLESPACE_SERVER").default("127.0.0.1:7400"))
+    .option(
+      "--server <host:port>",
+      "any node; TUPLESPACE_SERVER sets the default",
+      process.env.TUPLESPACE_SERVER || "127.0.0.1:7400",
+    )
     .option("--space <name>", 'the space to use (default: "default")')
-    .option("--deadline <duration>", "how long to keep trying while a node is down (default: 30s)", duration);
+    .option(
+      "--deadline <duration>",
+      "how long to keep trying, beyond the timeout, while a node is down (default: 30s)",
+      duration,
+    );
 }
 
 function searchCommand(program: Command, name: string, description: string): Command {
@@ -39,6 +47,14 @@ async function withSpace(options: ClientOptions, use: (space: Space) => Promise<
   await use(space).finally(() => space.close());
 }
 
+/** `console.log` hides a failed write. A taken tuple would be lost with it, so the error carries the line. */
+function print(line: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    process.stdout.once("error", (error) => reject(new Error(`could not print this (${error.message}):\n${line}`)));
+    process.stdout.write(`${line}\n`, (error) => error ?? resolve());
+  });
+}
+
 function templateOf(type: string, where: string, { exact }: SearchOptions): Template {
   return { type, where: parseObject("where", where), exact };
 }
@@ -51,7 +67,7 @@ export function addTupleCommands(program: Command): void {
     .action(async (type: string, json: string, options: ClientOptions & { lease?: number }) => {
       const fields = parseObject("fields", json === "-" ? await readAll(process.stdin) : json);
       await withSpace(options, async (space) => {
-        console.log(formatJson(await space.write({ type, fields }, { leaseMs: options.lease })));
+        await print(formatJson(await space.write({ type, fields }, { leaseMs: options.lease })));
       });
     });
 
@@ -72,7 +88,7 @@ export function addTupleCommands(program: Command): void {
           const interrupt = new AbortController();
           for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => interrupt.abort());
           const tuple = await space[name](template, { timeoutMs: options.timeout, signal: interrupt.signal });
-          if (tuple) console.log(formatJson(tuple));
+          if (tuple) await print(formatJson(tuple));
           else process.exitCode = NOTHING_MATCHED;
         });
       });
@@ -83,7 +99,7 @@ export function addTupleCommands(program: Command): void {
     .action((type: string, where: string, options: SearchOptions) => {
       const template = templateOf(type, where, options);
       return withSpace(options, async (space) => {
-        console.log(String(await space.count(template, { deadlineMs: options.timeout || undefined })));
+        await print(String(await space.count(template, { deadlineMs: options.timeout || undefined })));
       });
     });
 
@@ -92,7 +108,7 @@ export function addTupleCommands(program: Command): void {
     .action((options: ClientOptions & { json?: boolean }) =>
       withSpace(options, async (space) => {
         const status = await space.status();
-        console.log(options.json ? formatJson(status) : statusTable(status.nodes));
+        await print(options.json ? formatJson(status) : statusTable(status.nodes));
       }),
     );
 }

@@ -1,7 +1,9 @@
+import { invalid } from "../protocol/errors.ts";
 import type { Match } from "../protocol/generated/messages.ts";
 import { EMPTY } from "../protocol/span.ts";
-import { decodeTuple, encodeTuples, wholeNumber } from "./encoding.ts";
-import { type Requests, requestIdOf, writtenOf } from "./requests.ts";
+import { decodeTuple, encodeTuples } from "./encoding.ts";
+import { checkedOptions, OPTIONS } from "./options.ts";
+import { type Requests, writtenOf } from "./requests.ts";
 import type { ChangeOptions, CompleteOptions, Tuple, WriteOptions, Written } from "./types.ts";
 
 /**
@@ -30,13 +32,18 @@ export class Claim {
 
   /** @internal */
   static async completeAll(claims: readonly Claim[], options: CompleteOptions): Promise<Written[]> {
-    const value = {
-      claimIds: claims.map((claim) => claim.#claimId),
-      write: options.write ? encodeTuples("write", options.write) : [],
-      leaseMs: wholeNumber("leaseMs", options.leaseMs),
-      requestId: requestIdOf(options),
-    };
-    return await claims[0].#requests.send({ case: "complete", value }, claims[0].#near, options, writtenOf);
+    const checked = checkedOptions(options, OPTIONS.complete);
+    const write = options.write === undefined ? [] : encodeTuples("write", options.write);
+    if (!Array.isArray(claims) || !claims.every((claim) => claim instanceof Claim)) {
+      throw invalid("claims", "must be an array of claims");
+    }
+    if (claims.length === 0) {
+      if (write.length > 0) throw invalid("claims", "is empty, so there is nothing to write the results with");
+      return [];
+    }
+    const claimIds = claims.map((claim) => claim.#claimId);
+    const value = { claimIds, write, leaseMs: checked.leaseMs, requestId: checked.requestId };
+    return await claims[0].#requests.send({ case: "complete", value }, claims[0].#near, checked, writtenOf);
   }
 
   /** Removes the tuple and writes the results, in one atomic step. */
@@ -46,14 +53,15 @@ export class Claim {
 
   /** Gives the tuple back at once, in its old place in the order. */
   async release(options: ChangeOptions = {}): Promise<void> {
-    const value = { claimId: this.#claimId, requestId: requestIdOf(options) };
-    await this.#requests.send({ case: "release", value }, this.#near, options, () => undefined);
+    const checked = checkedOptions(options, OPTIONS.change);
+    const value = { claimId: this.#claimId, requestId: checked.requestId };
+    await this.#requests.send({ case: "release", value }, this.#near, checked, () => undefined);
   }
 
   /** Starts the lease anew, for `leaseMs` or as long as the last one. Returns its length. */
   async extend(options: WriteOptions = {}): Promise<number> {
-    const leaseMs = wholeNumber("leaseMs", options.leaseMs);
-    const value = { claimId: this.#claimId, leaseMs, requestId: requestIdOf(options) };
-    return this.#requests.send({ case: "extend", value }, this.#near, options, (result) => result.leaseMs ?? 0);
+    const checked = checkedOptions(options, OPTIONS.write);
+    const value = { claimId: this.#claimId, leaseMs: checked.leaseMs, requestId: checked.requestId };
+    return this.#requests.send({ case: "extend", value }, this.#near, checked, (result) => result.leaseMs ?? 0);
   }
 }

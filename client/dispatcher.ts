@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { decode } from "../protocol/codec.ts";
-import { TupleSpaceError } from "../protocol/errors.ts";
+import { cancelledError, TupleSpaceError } from "../protocol/errors.ts";
 import { type Call, type PipelineRequest, Result } from "../protocol/generated/messages.ts";
 import { MAX_OPEN_CALLS } from "../protocol/limits.ts";
 import type { Frame, Reply } from "../protocol/link.ts";
@@ -12,8 +12,8 @@ const REVIEW_MS = 100;
 const REVIEWS_PER_ACKNOWLEDGEMENT = 10;
 /** The node keeps the deadline and names the cause. The client steps in only if the node is silent for longer. */
 const DEADLINE_GRACE_MS = 1000;
-/** How long `close` waits for open calls. */
-const CLOSE_GRACE_MS = 5000;
+/** How long a cancelled call, or `close`, waits to learn the outcome. */
+const CANCEL_GRACE_MS = 5000;
 
 export interface Request<Outcome> {
   readonly operation: Span;
@@ -35,6 +35,8 @@ class Pending implements Reply {
   tag = 0;
   home: number | undefined;
   cancelled = false;
+  /** When the client stops waiting, counted from the start. */
+  limitMs: number;
   trouble: TupleSpaceError | undefined;
   onAbort: (() => void) | undefined;
   readonly startedAtMs = performance.now();
@@ -54,6 +56,7 @@ class Pending implements Reply {
     ({ slot: this.slot, sequence: this.sequence } = dispatcher.slots.take());
     this.dispatcher = dispatcher;
     this.request = request;
+    this.limitMs = request.deadlineMs;
     this.resolve = resolve;
     this.reject = reject;
   }
@@ -70,9 +73,6 @@ class Pending implements Reply {
     else if (this.dispatcher.conclude(this, error.code !== "DEADLINE_EXCEEDED")) this.reject(error);
   }
 }
-
-const cancelledError = (): TupleSpaceError =>
-  new TupleSpaceError("CANCELLED", "the call was cancelled and took nothing");
 
 /** Sends calls to the swarm and repeats them, under the same id, until each has an answer or its deadline passes. */
 export class Dispatcher {
@@ -171,6 +171,7 @@ export class Dispatcher {
 
   private cancel(pending: Pending): void {
     pending.cancelled = true;
+    pending.limitMs = Math.min(pending.limitMs, performance.now() - pending.startedAtMs + CANCEL_GRACE_MS);
     if (pending.link) pending.link.end("cancel", pending.tag, pending);
     else if (pending.home === undefined && this.conclude(pending, true)) pending.reject(cancelledError());
   }
@@ -187,7 +188,7 @@ export class Dispatcher {
     for (const pending of this.openCalls > 0 ? this.pending : []) {
       if (!pending) continue;
       lowest = Math.min(lowest, pending.sequence);
-      if (nowMs - pending.startedAtMs >= pending.request.deadlineMs + (pending.link ? DEADLINE_GRACE_MS : 0)) {
+      if (nowMs - pending.startedAtMs >= pending.limitMs + (pending.link ? DEADLINE_GRACE_MS : 0)) {
         const silence = pending.link
           ? `${pending.link.address} is silent`
           : `no link to ${entry.address}: ${entry.trouble}`;
@@ -214,7 +215,7 @@ export class Dispatcher {
 
   private async drain(): Promise<void> {
     for (const pending of this.pending) if (pending?.request.waits) this.cancel(pending);
-    await this.until(() => this.openCalls === 0, CLOSE_GRACE_MS);
+    await this.until(() => this.openCalls === 0, CANCEL_GRACE_MS);
     const error = new TupleSpaceError("UNAVAILABLE", "the client was closed before the swarm answered");
     for (const pending of this.pending) if (pending) this.giveUp(pending, error);
     clearInterval(this.timer);

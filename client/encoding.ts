@@ -1,13 +1,14 @@
 // Tuples and templates to and from their wire form. Only what the node cannot see is checked here: JavaScript shapes.
 
 import { encode } from "../protocol/codec.ts";
-import { invalid, tupleField, within } from "../protocol/errors.ts";
+import { invalid, overSize, tupleField, within } from "../protocol/errors.ts";
 import { type Condition, Template } from "../protocol/generated/messages.ts";
-import { MAX_TUPLE_BYTES } from "../protocol/limits.ts";
+import { MAX_TUPLE_BYTES, MAX_VALUE_DEPTH } from "../protocol/limits.ts";
 import { textOf } from "../protocol/reader.ts";
 import { type Span, sizeOf } from "../protocol/span.ts";
 import { headerOf, Tag } from "../protocol/tuple-format.ts";
 import type { Writer } from "../protocol/writer.ts";
+import { checkedObject } from "./options.ts";
 import type { Tuple } from "./types.ts";
 import {
   checkedText,
@@ -30,15 +31,6 @@ const VALUE_OPERATORS = {
   $contains: "contains",
 } as const;
 
-/** A misspelt property would drop data or widen a template without a word, so it is an error. */
-function checkedObject(field: string, value: unknown, known?: string[]): Record<string, unknown> {
-  if (!isPlainObject(value)) throw invalid(field, `must be a plain object, not ${describeValue(value)}`);
-  for (const name in known && value) {
-    if (!known?.includes(name)) throw invalid(`${field}.${name}`, `is not one of ${known?.join(", ")}`);
-  }
-  return value;
-}
-
 const TUPLE_PROPERTIES = ["type", "fields", "key"];
 const TEMPLATE_PROPERTIES = ["type", "where", "exact"];
 
@@ -52,7 +44,7 @@ const tupleCodec = {
       throw within(".fields", error);
     }
     if (key !== "") writer.string(Tag.key, checkedText(".key", key));
-    if (writer.size > MAX_TUPLE_BYTES) throw invalid("", `is ${writer.size} bytes; the limit is ${MAX_TUPLE_BYTES}`);
+    if (writer.size > MAX_TUPLE_BYTES) throw overSize("", writer.size, MAX_TUPLE_BYTES);
   },
 };
 
@@ -80,6 +72,7 @@ export function encodeTemplate(template: unknown): Span {
   for (const [field, wanted] of Object.entries(checkedObject("template.where", where))) {
     try {
       const operators = isPlainObject(wanted) && Object.keys(wanted).some((name) => name.startsWith("$"));
+      if (!operators) refuseOperatorsIn(field, wanted);
       for (const [name, operand] of Object.entries(operators ? wanted : { $eq: wanted })) {
         conditions.push({ field: checkedText("", field), operator: operatorOf(name, operand) });
       }
@@ -89,6 +82,16 @@ export function encodeTemplate(template: unknown): Span {
   }
   if (typeof exact !== "boolean") throw invalid("template.exact", `must be a boolean, not ${describeValue(exact)}`);
   return encode(Template, { type: checkedText("template.type", type), where: conditions, exact });
+}
+
+/** As plain equality, `$or` or `{ owner: { age: { $gte: 5 } } }` would quietly match nothing. */
+function refuseOperatorsIn(name: string, value: unknown, depth = 0): void {
+  if (name.startsWith("$") || name === "") {
+    const advice = "operators go directly under a field or a dotted path; to match such a name itself, use $eq";
+    throw invalid("", `${JSON.stringify(name)} is out of place: ${advice}`);
+  }
+  if (depth > MAX_VALUE_DEPTH || !(isPlainObject(value) || Array.isArray(value))) return;
+  for (const [inner, item] of Object.entries(value)) refuseOperatorsIn(inner, item, depth + 1);
 }
 
 function operatorOf(name: string, operand: unknown): Condition["operator"] {
@@ -114,16 +117,4 @@ function operatorOf(name: string, operand: unknown): Condition["operator"] {
       throw invalid("", `unknown operator ${name}; the operators are ${known}`);
     }
   }
-}
-
-/** A duration or count for the wire, which holds only whole numbers. Infinity means that there is none. */
-export function wholeNumber(field: string, value: number | undefined): number | undefined {
-  if (value === undefined || value === Number.POSITIVE_INFINITY) return undefined;
-  if (typeof value !== "number" || !(value >= 0 && value <= Number.MAX_SAFE_INTEGER)) {
-    throw invalid(
-      field,
-      `must be a number of zero or more, not ${typeof value === "number" ? value : describeValue(value)}`,
-    );
-  }
-  return Math.floor(value);
 }

@@ -4,8 +4,9 @@ import { CONNECT_TIMEOUT_MS, MAX_HAUNTS } from "../protocol/limits.ts";
 import { EMPTY } from "../protocol/span.ts";
 import { Claim } from "./claim.ts";
 import { Dispatcher } from "./dispatcher.ts";
-import { decodeTuple, encodeTemplate, encodeTuples, wholeNumber } from "./encoding.ts";
-import { Requests, requestIdOf, writtenOf } from "./requests.ts";
+import { decodeTuple, encodeTemplate, encodeTuples } from "./encoding.ts";
+import { type Checked, checkedOptions, OPTIONS } from "./options.ts";
+import { Requests, writtenOf } from "./requests.ts";
 import type {
   CallOptions,
   ClaimOptions,
@@ -22,8 +23,8 @@ import { checkedText } from "./values.ts";
 /** Connects to a swarm through any one of its nodes, or through a Service in front of them. */
 export async function connect(address: string, options: ConnectOptions = {}): Promise<Space> {
   if (!/^\S+:\d+$/.test(address)) throw invalid("address", `${JSON.stringify(address)} is not of the form HOST:PORT`);
+  const { deadlineMs } = checkedOptions(options, OPTIONS.connect);
   const name = checkedText("space", options.space ?? "");
-  const deadlineMs = wholeNumber("deadlineMs", options.deadlineMs);
   const dispatcher = new Dispatcher(address, options.direct ?? true);
   await dispatcher.ready(deadlineMs ?? CONNECT_TIMEOUT_MS);
   return new Space(new Requests(dispatcher, deadlineMs), name);
@@ -59,53 +60,55 @@ export class Space {
 
   /** Returns a match and leaves it in the space, or undefined when the timeout passes. */
   async read(template: Template, options: SearchOptions = {}): Promise<Tuple | undefined> {
-    return await this.#search("read", template, options, 1, firstTuple);
+    return await this.#search("read", template, checkedOptions(options, OPTIONS.search), firstTuple);
   }
 
   /** Like `read`, but does not wait for a match to be written. */
   async readIfExists(template: Template, options: SearchOptions = {}): Promise<Tuple | undefined> {
-    return await this.#search("read", template, options, 1, firstTuple, true);
+    return await this.#search("read", template, checkedOptions(options, OPTIONS.search), firstTuple, true);
   }
 
   /** Removes a match and returns it, or undefined when the timeout passes. A worker that may die should `claim`. */
   async take(template: Template, options: SearchOptions = {}): Promise<Tuple | undefined> {
-    return await this.#search("take", template, options, 1, firstTuple);
+    return await this.#search("take", template, checkedOptions(options, OPTIONS.search), firstTuple);
   }
 
   /** Like `take`, but does not wait for a match to be written. */
   async takeIfExists(template: Template, options: SearchOptions = {}): Promise<Tuple | undefined> {
-    return await this.#search("take", template, options, 1, firstTuple, true);
+    return await this.#search("take", template, checkedOptions(options, OPTIONS.search), firstTuple, true);
   }
 
   /** Takes up to `max` matches from one node, as soon as there is one. The list is empty when the timeout passes. */
   async takeMany(template: Template, options: SearchOptions & { max: number }): Promise<Tuple[]> {
-    return await this.#search("take", template, options, options.max, tuplesOf);
+    return await this.#search("take", template, checkedOptions(options, OPTIONS.takeMany), tuplesOf);
   }
 
   /** Hides a match until the claim is completed, is released or lapses. */
   async claim(template: Template, options: ClaimOptions = {}): Promise<Claim | undefined> {
-    return await this.#search("claim", template, options, 1, (result) => this.#claimsOf(result)[0]);
+    const checked = checkedOptions(options, OPTIONS.claim);
+    return await this.#search("claim", template, checked, (result) => this.#claimsOf(result)[0]);
   }
 
   async claimMany(template: Template, options: ClaimOptions & { max: number }): Promise<Claim[]> {
-    return await this.#search("claim", template, options, options.max, (result) => this.#claimsOf(result));
+    const checked = checkedOptions(options, OPTIONS.claimMany);
+    return await this.#search("claim", template, checked, (result) => this.#claimsOf(result));
   }
 
   /** Completes claims that one node holds, such as those from one `claimMany`, in one atomic step. */
-  async completeMany(claims: readonly Claim[], options: CompleteOptions = {}): Promise<Written[]> {
-    if (claims.length > 0) return await Claim.completeAll(claims, options);
-    if (options.write?.length) throw invalid("claims", "is empty, so there is nothing to write the results with");
-    return [];
+  completeMany(claims: readonly Claim[], options: CompleteOptions = {}): Promise<Written[]> {
+    return Claim.completeAll(claims, options);
   }
 
   /** Counts the matches that are not claimed. */
   async count(template: Template, options: CallOptions = {}): Promise<number> {
+    const checked = checkedOptions(options, OPTIONS.call);
     const value = { template: encodeTemplate(template), space: this.#name };
-    return await this.#requests.send({ case: "count", value }, undefined, options, (result) => result.count);
+    return await this.#requests.send({ case: "count", value }, undefined, checked, (result) => result.count);
   }
 
   async status(options: CallOptions = {}): Promise<{ nodes: NodeStatus[] }> {
-    return await this.#requests.send({ case: "status", value: {} }, undefined, options, ({ nodes }) => ({ nodes }));
+    const checked = checkedOptions(options, OPTIONS.call);
+    return await this.#requests.send({ case: "status", value: {} }, undefined, checked, ({ nodes }) => ({ nodes }));
   }
 
   /** Rejects the searches that are waiting with CANCELLED, lets other calls finish, and disconnects. */
@@ -118,40 +121,24 @@ export class Space {
     options: WriteOptions,
     read: (result: Result) => Outcome,
   ): Promise<Outcome> {
-    const value = {
-      tuples: encodeTuples("tuples", tuples),
-      leaseMs: wholeNumber("leaseMs", options.leaseMs),
-      space: this.#name,
-      requestId: requestIdOf(options),
-    };
+    const checked = checkedOptions(options, OPTIONS.write);
+    const { leaseMs, requestId } = checked;
+    const value = { tuples: encodeTuples("tuples", tuples), leaseMs, space: this.#name, requestId };
     const type = tuples.at(-1)?.type ?? "";
-    return this.#requests.send({ case: "write", value }, this.#haunts.get(type), options, this.#noting(type, read));
+    return this.#requests.send({ case: "write", value }, this.#haunts.get(type), checked, this.#noting(type, read));
   }
 
   #search<Outcome>(
     kind: "read" | "take" | "claim",
     template: Template,
-    options: ClaimOptions,
-    max: number,
+    checked: Checked,
     read: (result: Result) => Outcome,
     ifExists = false,
   ): Promise<Outcome> {
-    const value = {
-      max: wholeNumber("max", max) ?? 0,
-      template: encodeTemplate(template),
-      timeoutMs: wholeNumber("timeoutMs", options.timeoutMs),
-      space: this.#name,
-      requestId: requestIdOf(options),
-      leaseMs: wholeNumber("leaseMs", options.leaseMs),
-    };
-    const { type } = template;
-    return this.#requests.send(
-      { case: kind, value },
-      this.#haunts.get(type),
-      options,
-      this.#noting(type, read),
-      ifExists,
-    );
+    const { timeoutMs, requestId, leaseMs, max } = checked;
+    const value = { template: encodeTemplate(template), timeoutMs, space: this.#name, requestId, leaseMs, max };
+    const near = this.#haunts.get(template.type);
+    return this.#requests.send({ case: kind, value }, near, checked, this.#noting(template.type, read), ifExists);
   }
 
   #noting<Outcome>(type: string, read: (result: Result) => Outcome): (result: Result) => Outcome {

@@ -30,7 +30,7 @@ export interface Operators {
   $gte?: Ordered;
   $lt?: Ordered;
   $lte?: Ordered;
-  $in?: Value[];
+  $in?: readonly Value[];
   $prefix?: string | Uint8Array;
   $exists?: boolean;
   /** `number` includes int64. */

@@ -38,6 +38,19 @@ export function invalid(field: string, cause: string): TupleSpaceError {
   return new TupleSpaceError("INVALID_ARGUMENT", `${field}: ${cause}`, field);
 }
 
+export function overSize(field: string, bytes: number, limitBytes: number): TupleSpaceError {
+  return invalid(field, `is ${bytes} bytes; the limit is ${limitBytes}`);
+}
+
+export function inRange(field: string, value: number, least: number, most: number): number {
+  if (value >= least && value <= most) return value;
+  throw invalid(field, `is ${value}; it must be from ${least} to ${most}`);
+}
+
+export function cancelledError(): TupleSpaceError {
+  return new TupleSpaceError("CANCELLED", "the call was cancelled and took nothing");
+}
+
 /**
  * Puts a path in front of an error's field. Paths are built while the error unwinds, so that good input pays nothing
  * for them.

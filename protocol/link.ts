@@ -117,7 +117,7 @@ export class Link<Call extends { tag: number }, Request> {
       if (this.connection === connection) this.receive(response);
     });
     // Answers that arrived before the stream broke are still read first.
-    stream.on("error", (error: Error) => setImmediate(lose, error.message));
+    stream.on("error", (error: Error) => setImmediate(lose, troubleOf(error)));
     stream.on("end", () => setImmediate(lose, "the node ended the stream"));
   }
 
@@ -168,4 +168,12 @@ export class Link<Call extends { tag: number }, Request> {
   private unavailable(): TupleSpaceError {
     return new TupleSpaceError("UNAVAILABLE", `no link to ${this.address}: ${this.trouble}`);
   }
+}
+
+/** The cause without grpc-js's wrapping. */
+function troubleOf({ message }: Error): string {
+  return message.replace(
+    /^\d+ [A-Z_]+: (No connection established. Last error: (Error: )?)?|\.? Resolution note: $/g,
+    "",
+  );
 }

@@ -3,6 +3,7 @@ import { type Codec, decode, encode } from "../../protocol/codec.ts";
 import { asTupleSpaceError, TupleSpaceError, toFailure } from "../../protocol/errors.ts";
 import { type Answer, type Greeting, PipelineResponse } from "../../protocol/generated/messages.ts";
 import { MAX_BACKLOG_BYTES, MAX_LIST_ITEMS, MAX_OPEN_CALLS } from "../../protocol/limits.ts";
+import type { Frame } from "../../protocol/link.ts";
 import { bufferOf, type Span, sizeOf, spanOf } from "../../protocol/span.ts";
 import { namedRequest } from "../space/command.ts";
 import type { Journal } from "../space/journal.ts";
@@ -11,12 +12,6 @@ import { statusOf } from "./error-status.ts";
 
 /** With the largest answer on top, a message stays under the 4 MiB that stock clients accept. */
 const MESSAGE_BYTES = 512 * 1024;
-
-interface Frame<Call> {
-  calls: Call[];
-  cancel: number[];
-  abandon?: number[];
-}
 
 class StreamCaller implements Caller {
   listener: ((cancelled: boolean) => void) | undefined;
@@ -76,7 +71,7 @@ export class CallStream {
   }
 
   /** Hands each call to `handle`, and stops reading while the disk or the client is behind. */
-  listen<Call extends { tag: number }, Request extends Frame<Call>>(
+  listen<Call extends { tag: number }, Request extends Omit<Frame<Call>, "abandon"> & Partial<Frame<Call>>>(
     codec: Codec<Request>,
     handle: (call: Call, caller: Caller, request: Request) => void,
     onRequest?: (request: Request) => void,

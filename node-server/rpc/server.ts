@@ -6,11 +6,9 @@ import {
   type ServerDuplexStream,
   type UntypedHandleCall,
 } from "@grpc/grpc-js";
-import { ReflectionService } from "@grpc/reflection";
 import { HealthImplementation } from "grpc-health-check";
 import type { Method } from "../../protocol/codec.ts";
 import { asTupleSpaceError, TupleSpaceError } from "../../protocol/errors.ts";
-import { FILE_DESCRIPTORS } from "../../protocol/generated/descriptors.ts";
 import {
   type Call,
   ControlService,
@@ -32,10 +30,10 @@ import { submit } from "../swarm/router.ts";
 import type { Swarm } from "../swarm/swarm.ts";
 import { CallStream } from "./call-stream.ts";
 import { statusOf } from "./error-status.ts";
+import { addReflection, PUBLIC_SERVICE } from "./reflection.ts";
 import { UnaryCaller } from "./unary-caller.ts";
 import { UNARY_METHODS, type UnaryMethod } from "./unary-methods.ts";
 
-const PUBLIC_SERVICE = "tuplespace.v1.TupleSpaceService";
 /** How long connections get to take their last answers. */
 const SHUTDOWN_MS = 1000;
 
@@ -70,14 +68,18 @@ export class RpcServer {
     this.addControl(ControlService.describe, async () => control.describe());
     this.addControl(ControlService.configure, (settings) => control.configure(settings).then(() => control.describe()));
     this.health.addToServer(this.server);
-    const fileDescriptorProtos = FILE_DESCRIPTORS.map((file) => Buffer.from(file, "base64"));
-    const files = { format: "Protocol Buffer 3 EnumDescriptorProto", type: {}, fileDescriptorProtos } as const;
-    new ReflectionService({ files }, { services: [PUBLIC_SERVICE] }).addToServer(this.server);
+    addReflection(this.server);
   }
 
   /** Returns the port. */
   listen(address: string): Promise<number> {
-    return promisify(this.server.bindAsync).call(this.server, address, ServerCredentials.createInsecure());
+    return promisify(this.server.bindAsync)
+      .call(this.server, address, ServerCredentials.createInsecure())
+      .catch((error) => {
+        throw new Error(
+          `cannot listen on ${address} (${/\bE[A-Z]{4,}\b/.exec(error.message) ?? error.message}); try another --port`,
+        );
+      });
   }
 
   /** Starts serving, or tells the open streams of a new map. */

@@ -1,5 +1,5 @@
 import { decode } from "../../protocol/codec.ts";
-import { invalid, tupleField, within } from "../../protocol/errors.ts";
+import { inRange, invalid, overSize, tupleField, within } from "../../protocol/errors.ts";
 import { Operation, type SearchManyRequest } from "../../protocol/generated/messages.ts";
 import {
   DEFAULT_CLAIM_LEASE_MS,
@@ -10,8 +10,6 @@ import {
 } from "../../protocol/limits.ts";
 import { textOf } from "../../protocol/reader.ts";
 import { type Span, sizeOf } from "../../protocol/span.ts";
-import { hashFields } from "./encoded-value.ts";
-import { hashSpan, hashText, mix } from "./hash.ts";
 import type { Matcher, Matchers } from "./matcher.ts";
 import { parseId, type StampedId } from "./stamps.ts";
 import { validateName, validateTuple } from "./validate.ts";
@@ -63,7 +61,7 @@ export type Command = Write | Search | ClaimChange | Count | { readonly kind: "s
 export function parseCommand(operation: Span, matchers: Matchers): Command {
   try {
     if (sizeOf(operation) > MAX_OPERATION_BYTES) {
-      throw invalid("", `is ${sizeOf(operation)} bytes; the limit is ${MAX_OPERATION_BYTES}`);
+      throw overSize("", sizeOf(operation), MAX_OPERATION_BYTES);
     }
     return parse(operation, matchers);
   } catch (error) {
@@ -117,8 +115,7 @@ function search(
   operation: Span,
   matchers: Matchers,
 ): Search {
-  const { max } = request;
-  if (max < 1 || max > MAX_BATCH_TUPLES) throw invalid("max", `is ${max}; it must be from 1 to ${MAX_BATCH_TUPLES}`);
+  const max = inRange("max", request.max, 1, MAX_BATCH_TUPLES);
   if (kind === "read" && max > 1) throw invalid("max", "must be 1 for a read");
   const timeoutMs = duration("timeout_ms", request.timeoutMs, 0) ?? Number.POSITIVE_INFINITY;
   return {
@@ -186,15 +183,5 @@ function spaceOf(space: string): string {
 }
 
 function duration(field: string, valueMs: number | undefined, leastMs: number): number | undefined {
-  if (valueMs === undefined || (valueMs >= leastMs && valueMs <= MAX_DURATION_MS)) return valueMs;
-  throw invalid(field, `is ${valueMs}; it must be from ${leastMs} to ${MAX_DURATION_MS} milliseconds`);
-}
-
-/** Tells a repeated request from another one under the same id. Timeouts may differ between tries, so they are left out. */
-export function fingerprintOf(command: Write | Search | ClaimChange): number {
-  const parts = [hashText(command.kind), "space" in command ? hashText(command.space) : 0];
-  if ("matcher" in command) parts.push(hashText(command.matcher.type));
-  else for (const { tuple, type, key } of command.tuples) parts.push(hashText(type), hashSpan(key), hashFields(tuple));
-  if ("claims" in command) for (const { stamp } of command.claims) parts.push(stamp % 2 ** 32);
-  return parts.reduce(mix);
+  return valueMs === undefined ? undefined : inRange(field, valueMs, leastMs, MAX_DURATION_MS);
 }

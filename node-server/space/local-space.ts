@@ -1,5 +1,4 @@
 import { encode } from "../../protocol/codec.ts";
-import { TupleSpaceError } from "../../protocol/errors.ts";
 import { type Match, Result } from "../../protocol/generated/messages.ts";
 import { ANSWER_BYTES, MAX_TUPLES, MEMORY_HEADROOM } from "../../protocol/limits.ts";
 import { type Span, sizeOf } from "../../protocol/span.ts";
@@ -58,12 +57,9 @@ export class LocalSpace<Running = unknown> {
     return Math.max((this.memoryBytes + extraBytes) / this.memoryLimitBytes, this.tuples.table.count / MAX_TUPLES);
   }
 
-  /** `draining` is for results and transfers. They get the headroom, and the records of their claims do not count. */
-  requireRoom(extraBytes: number, draining: boolean): void {
-    if (draining ? this.pressure(extraBytes - this.records.bytes) <= MEMORY_HEADROOM : this.pressure(extraBytes) <= 1)
-      return;
-    const message = `the node is full: ${this.tuples.table.count} tuples use ${this.memoryBytes} of its ${this.memoryLimitBytes} bytes`;
-    throw new TupleSpaceError("RESOURCE_EXHAUSTED", message);
+  /** The headroom above the limit is for tuples that help to drain the node or only pass through it. */
+  hasHeadroom(extraBytes: number): boolean {
+    return this.pressure(extraBytes - this.records.bytes) <= MEMORY_HEADROOM;
   }
 
   /** Reads, takes or claims the oldest matches here. Returns an encoded Result, or undefined if there is no match. */

@@ -1,5 +1,5 @@
 import { decode } from "../../protocol/codec.ts";
-import { invalid, within } from "../../protocol/errors.ts";
+import { invalid, overSize, within } from "../../protocol/errors.ts";
 import { Template } from "../../protocol/generated/messages.ts";
 import { MAX_CONDITIONS, MAX_LIST_ITEMS, MAX_TEMPLATE_BYTES, TEMPLATE_CACHE_BYTES } from "../../protocol/limits.ts";
 import { binaryText, type Span, sizeOf, spanOf } from "../../protocol/span.ts";
@@ -34,7 +34,7 @@ export class Matchers {
   of(template: Span | undefined): Matcher {
     if (!template) throw invalid("template", "is missing");
     if (sizeOf(template) > MAX_TEMPLATE_BYTES) {
-      throw invalid("template", `is ${sizeOf(template)} bytes; the limit is ${MAX_TEMPLATE_BYTES}`);
+      throw overSize("template", sizeOf(template), MAX_TEMPLATE_BYTES);
     }
     const text = binaryText(template);
     return this.recent.get(text) ?? this.remember(text);

@@ -1,7 +1,7 @@
 // Tuples are stored as they arrive, so whatever a stock protobuf runtime could not read back must be refused here.
 
 import { isUtf8 } from "node:buffer";
-import { invalid, within } from "../../protocol/errors.ts";
+import { invalid, overSize, within } from "../../protocol/errors.ts";
 import { MAX_NAME_BYTES, MAX_TUPLE_BYTES, MAX_VALUE_DEPTH } from "../../protocol/limits.ts";
 import { malformed, textOf } from "../../protocol/reader.ts";
 import { binaryText, bufferOf, compareSpans, type Span, sizeOf } from "../../protocol/span.ts";
@@ -15,27 +15,27 @@ import {
   kindOf,
 } from "../../protocol/tuple-format.ts";
 
-const TYPE_NAME = /^[^\s.*\p{C}]+(\.[^\s.*\p{C}]+)*$/u;
+const TYPE_NAME = /^[^\s.*{}[\]"\p{C}]+(\.[^\s.*{}[\]"\p{C}]+)*$/u;
 /** Up to this many names, comparing each pair is quicker than a set. */
 const FEW_NAMES = 12;
 
 export function validateName(field: string, name: string): void {
   if (name.length * 3 <= MAX_NAME_BYTES) return;
   const size = Buffer.byteLength(name);
-  if (size > MAX_NAME_BYTES) throw invalid(field, `is ${size} bytes long; the limit is ${MAX_NAME_BYTES}`);
+  if (size > MAX_NAME_BYTES) throw overSize(field, size, MAX_NAME_BYTES);
 }
 
 export function validateType(field: string, type: string): void {
   if (type === "") throw invalid(field, "is missing");
   validateName(field, type);
   if (!TYPE_NAME.test(type)) {
-    throw invalid(field, `${JSON.stringify(type)} must be names joined by dots, without spaces or "*"`);
+    throw invalid(field, `${JSON.stringify(type)} must be names joined by dots, without spaces, quotes, brackets or *`);
   }
 }
 
 /** Checks all but the spelling of the type, which is checked once, when its shelf is made. */
 export function validateTuple(tuple: Span): Header {
-  if (sizeOf(tuple) > MAX_TUPLE_BYTES) throw invalid("", `is ${sizeOf(tuple)} bytes; the limit is ${MAX_TUPLE_BYTES}`);
+  if (sizeOf(tuple) > MAX_TUPLE_BYTES) throw overSize("", sizeOf(tuple), MAX_TUPLE_BYTES);
   const header = headerOf(tuple);
   validateText(".type", header.type);
   validateText(".key", header.key);

@@ -7,7 +7,7 @@ import { STEP_TUPLES } from "../../protocol/limits.ts";
 import type { LogEntry, Store } from "../space/store.ts";
 
 /** Raise it, and add a migration, whenever stored bytes change their meaning. */
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 const CHECKSUM_BYTES = 4;
 /** Each commit rewrites the list of free pages, which after a trim is long. Larger pages keep it short. */
 const PAGE_BYTES = 16_384;
@@ -17,7 +17,7 @@ type LogKey = [partition: number, sequence: number];
 /** Opens the embedded store of one node. A volume is opened whole, so its partitions share one epoch. */
 export async function openLmdbStore(directory: string, nodeId: string): Promise<Store> {
   await mkdir(directory, { recursive: true });
-  // Without overlappingSync, a write's promise resolves after the sync rather than before it.
+  // Without overlappingSync, a commit includes its sync, so a write's promise means that it is durable.
   const root = open({ path: directory, noSubdir: false, overlappingSync: false, pageSize: PAGE_BYTES });
   try {
     const meta = root.openDB<Buffer, string>("meta", { encoding: "binary", useVersions: true });

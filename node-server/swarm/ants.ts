@@ -61,7 +61,7 @@ export function stepTupleAnt(terrain: Terrain, trace: Trace, at: number, ttl: nu
 }
 
 /** Runs a tuple-ant over the gossiped map, and returns the node where it drops its tuple. */
-export function placeTuple(terrain: Terrain, trace: Trace, start: number, random: Random): number {
+export function runTupleAnt(terrain: Terrain, trace: Trace, start: number, random: Random): number {
   if (terrain.neighbours[start].length === 0) return start;
   if (trace.counts.some((count) => count > 0)) {
     for (let at = start, ttl = TUPLE_ANT_TTL; ttl > 0; ttl--) {

@@ -1,4 +1,4 @@
-import { asTupleSpaceError, TupleSpaceError } from "../../protocol/errors.ts";
+import { asTupleSpaceError, cancelledError, TupleSpaceError } from "../../protocol/errors.ts";
 import { EMPTY, type Span, sizeOf } from "../../protocol/span.ts";
 import type { Memo } from "../space/records.ts";
 import type { Caller } from "./peers.ts";
@@ -92,9 +92,9 @@ export class Execution {
   private review(): void {
     if (this.settled || this.pinned) return;
     if (this.cancelled) {
-      // The record keeps a delayed copy of the request from taking a tuple after all.
-      this.record(EMPTY);
-      this.fail(new TupleSpaceError("CANCELLED", "the call was cancelled and took nothing"));
+      // The record keeps a delayed copy from taking a tuple after all. A caller's own id stays free for a repeat.
+      if (this.memo?.sequence) this.record(EMPTY);
+      this.fail(cancelledError());
     } else if (this.callers.length === 0) {
       this.settle();
       this.end();

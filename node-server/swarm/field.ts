@@ -14,7 +14,7 @@ const EVAPORATION = 0.2;
 /** Less than this counts as none, so that an idle swarm falls silent. */
 const FAINTEST_PHEROMONE = 0.5;
 /** Ants avoid a node from this share of its memory on, before it has to refuse them. */
-const FULL_PRESSURE = 0.9;
+const AVOIDED_PERCENT = 90;
 
 /** What this node knows of every node's load and scent. It is only a hint, and no guarantee rests on it. */
 export class Field implements Terrain {
@@ -59,7 +59,11 @@ export class Field implements Terrain {
     const fromMemory = Math.ceil(this.space.memoryLimitBytes / TYPICAL_TUPLE_BYTES);
     this.mc[node] = this.map.members[node].mc || (load?.mc ?? fromMemory);
     this.tuples[node] = own ? this.space.tuples.table.count - this.leaving : (load?.tuples ?? 0) + this.inTransit[node];
-    this.closed[node] = own ? this.space.pressure() > FULL_PRESSURE : !this.peers.isUp(node) || load?.full === true;
+    this.closed[node] = this.memoryPercent(node) >= AVOIDED_PERCENT || !(own || this.peers.isUp(node));
+  }
+
+  memoryPercent(node: number): number {
+    return node === this.map.self ? Math.floor(100 * this.space.pressure()) : (this.loads[node]?.memoryPercent ?? 0);
   }
 
   knownTrace(space: string, type: string): Trace | undefined {
@@ -101,7 +105,13 @@ export class Field implements Terrain {
     const { self, ownPartition: partition } = this.map;
     this.refresh(self);
     const stamp = this.space.stamps.next();
-    return Scent.create({ partition, stamp, tuples: this.tuples[self], mc: this.mc[self], full: this.closed[self] });
+    return Scent.create({
+      partition,
+      stamp,
+      tuples: this.tuples[self],
+      mc: this.mc[self],
+      memoryPercent: this.memoryPercent(self),
+    });
   }
 
   /** This node's most numerous types. */

@@ -31,7 +31,7 @@ export class Inbox {
     const seen = this.marks.get(keyOf(target, transfer))?.mark.number ?? 0;
     const fresh = parcels.filter((parcel) => parcel.number > seen);
     if (fresh.length === 0) return;
-    this.space.requireRoom(0, true);
+    if (!this.space.hasHeadroom(0)) throw this.map.fullError(this.map.self);
     for (const parcel of fresh) {
       const slot = this.unpack(target, parcel);
       this.space.tuples.show(slot);

@@ -7,9 +7,10 @@ import type { ClaimChange, Write } from "../space/command.ts";
 import { hashSpan } from "../space/hash.ts";
 import type { Shelf } from "../space/shelf.ts";
 import { formatId, parseId, type StampedId } from "../space/stamps.ts";
-import { placeTuple, saturation } from "./ants.ts";
+import { runTupleAnt, saturation } from "./ants.ts";
 import type { Departure } from "./outbox.ts";
 import type { Swarm } from "./swarm.ts";
+import type { SwarmMap } from "./swarm-map.ts";
 
 export interface Placed {
   readonly ids: string[];
@@ -31,10 +32,7 @@ export function placeTuples(
 ): Placed {
   const { kind, tuples, leaseMs } = command;
   const { space, map } = swarm;
-  let bytes = 0;
-  for (const { tuple } of tuples) bytes += sizeOf(tuple) + TUPLE_OVERHEAD_BYTES;
-  for (const slot of replacedSlots) bytes -= sizeOf(space.tuples.table.tuple(slot)) + TUPLE_OVERHEAD_BYTES;
-  if (bytes > 0) space.requireRoom(bytes, kind !== "write");
+  if (tuples.length > 0) requireRoom(swarm, command, replacedSlots);
   const shelves = tuples.map(({ type }, index) => {
     try {
       return space.tuples.catalog.admit(spaceName, type);
@@ -49,7 +47,7 @@ export function placeTuples(
   for (let index = 0; index < tuples.length; index++) {
     const { tuple, key } = tuples[index];
     const keyed = sizeOf(key) > 0;
-    const target = keyed ? map.partitionOfHash(hashSpan(key)) : sendAnt(swarm, shelves[index], tuple);
+    const target = keyed ? partitionOfKey(map, key) : sendAnt(swarm, shelves[index], tuple);
     const stamp = space.stamps.next();
     const partition = map.owns(target) ? target : origin;
     const added = { partition, keyed, row: stamp, stamp, origin, tuple, expiresAtMs, attempts: 0 };
@@ -62,11 +60,36 @@ export function placeTuples(
   return placed;
 }
 
+function partitionOfKey(map: SwarmMap, key: Span): number {
+  return map.partitionOfHash(hashSpan(key));
+}
+
+/** A write is refused only if a node that must keep one of its tuples is full. Results may use the headroom. */
+function requireRoom(
+  { space, map, field }: Swarm,
+  { kind, tuples }: Write | ClaimChange,
+  replacedSlots: number[],
+): void {
+  const keeperOfFree = field.closed.some((closed, node) => !closed && node !== map.self) ? undefined : map.self;
+  let bytes = 0;
+  let stayingBytes = 0;
+  for (const { tuple, key } of tuples) {
+    bytes += sizeOf(tuple) + TUPLE_OVERHEAD_BYTES;
+    const keeper = sizeOf(key) > 0 ? map.ownerOf(partitionOfKey(map, key)) : keeperOfFree;
+    if (kind !== "write" || keeper === undefined) continue;
+    if (keeper === map.self) stayingBytes += sizeOf(tuple) + TUPLE_OVERHEAD_BYTES;
+    else if (field.memoryPercent(keeper) >= 100) throw map.fullError(keeper);
+  }
+  for (const slot of replacedSlots) bytes -= sizeOf(space.tuples.table.tuple(slot)) + TUPLE_OVERHEAD_BYTES;
+  const fits = (stayingBytes === 0 || space.pressure(stayingBytes) <= 1) && (bytes <= 0 || space.hasHeadroom(bytes));
+  if (!fits) throw map.fullError(map.self);
+}
+
 /** The partition for a free tuple. One that a blocked taker is waiting for stays here, which saves it a trip. */
 function sendAnt({ space, map, field, random }: Swarm, shelf: Shelf, tuple: Span): number {
   if (map.members.length === 1) return map.ownPartition;
   const trace = field.traceOf(shelf);
-  let node = placeTuple(field, trace, map.self, random);
+  let node = runTupleAnt(field, trace, map.self, random);
   if (node !== map.self && saturation(field, map.self) < 1 && space.tuples.waiters.wants(shelf, tuple)) node = map.self;
   if (node === map.self) trace.pheromone[node]++;
   else trace.counts[node]++;
@@ -77,7 +100,7 @@ function sendAnt({ space, map, field, random }: Swarm, shelf: Shelf, tuple: Span
 export function restoreTuple({ space, map, inbox, outbox }: Swarm, spaceName: string, match: Match): void {
   const { stamp, partition: origin } = parseId(match.id) as StampedId;
   const { key } = headerOf(match.tuple ?? EMPTY);
-  const target = sizeOf(key) > 0 ? map.partitionOfHash(hashSpan(key)) : map.ownPartition;
+  const target = sizeOf(key) > 0 ? partitionOfKey(map, key) : map.ownPartition;
   const slot = inbox.unpack(map.owns(target) ? target : map.ownPartition, {
     ...match,
     stamp,
@@ -100,7 +123,7 @@ export function shedTuples({ space, map, field, outbox, random }: Swarm): void {
     shelf.scan((slot) => !tuples.table.keyed[slot] && slots.push(slot) >= budget);
     for (const slot of slots) {
       const trace = field.traceOf(shelf);
-      const node = placeTuple(field, trace, map.self, random);
+      const node = runTupleAnt(field, trace, map.self, random);
       if (node === map.self || !hasRoom(node)) return;
       trace.counts[node]++;
       tuples.hide(slot);

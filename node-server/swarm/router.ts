@@ -3,14 +3,8 @@ import { asTupleSpaceError, invalid } from "../../protocol/errors.ts";
 import { Forward, Operation, ReleaseRequest, type RequestId, Result } from "../../protocol/generated/messages.ts";
 import { DEFAULT_PATIENCE_MS } from "../../protocol/limits.ts";
 import { EMPTY, sizeOf } from "../../protocol/span.ts";
-import {
-  type ClaimChange,
-  type Command,
-  fingerprintOf,
-  parseCommand,
-  type Search,
-  type Write,
-} from "../space/command.ts";
+import { type ClaimChange, type Command, parseCommand, type Search, type Write } from "../space/command.ts";
+import { fingerprintOf } from "../space/fingerprint.ts";
 import { hashText } from "../space/hash.ts";
 import { changeClaims, write } from "./changes.ts";
 import { Execution } from "./execution.ts";

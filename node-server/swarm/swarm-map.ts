@@ -49,6 +49,10 @@ export class SwarmMap {
     if (!this.owns(partition)) throw new TupleSpaceError("UNAVAILABLE", `partition ${partition} is on another node`);
   }
 
+  fullError(node: number): TupleSpaceError {
+    return new TupleSpaceError("RESOURCE_EXHAUSTED", `${this.members[node].id} has no memory left for more tuples`);
+  }
+
   /** Where a key or a request id belongs. */
   partitionOfHash(hash: number): number {
     return hash % this.settings.hashPartitions;

@@ -11,7 +11,7 @@ import { isUnavailable, RETRY_DELAY_MS } from "./peers.ts";
 import type { Swarm } from "./swarm.ts";
 
 /** A node's answers to one sweep, oldest first, by the node's own partition. */
-export type Sightings = Map<number, Sighting[]>;
+type Sightings = Map<number, Sighting[]>;
 
 /** Answers a probe. A match that is on its way out is waited for, so that it shows at one end or the other. */
 export async function answerProbe(swarm: Swarm, probe: Probe): Promise<Sighting> {
@@ -45,7 +45,7 @@ export async function answerProbe(swarm: Swarm, probe: Probe): Promise<Sighting>
  * The nodes to ask again: those that answered before a tuple reached them and, for a count, those that answered before
  * a tuple left them for a node that has counted it too.
  */
-export function staleNodes(sightings: Sightings, counting: boolean): number[] {
+function staleNodes(sightings: Sightings, counting: boolean): number[] {
   const stale = new Set<number>();
   for (const answers of sightings.values()) {
     for (const { handed, received } of answers) {

@@ -43,8 +43,8 @@ test("the client names the field and the cause, and nothing changes", async () =
       "request",
       /limit is 8388608/,
     ],
-    [() => space.write(good, { leaseMs: 0 }), "lease_ms", /from 1 to/],
-    [() => space.write(good, { leaseMs: Date.now() }), "lease_ms", /from 1 to/],
+    [() => space.write(good, { leaseMs: 0 }), "leaseMs", /from 1 to/],
+    [() => space.write(good, { leaseMs: Date.now() }), "leaseMs", /from 1 to/],
     [() => take({ a: { $regex: "x" } }), "template.where.a", /unknown operator \$regex/],
     [() => take({ a: { $gt: 0, b: 1 } }), "template.where.a", /unknown operator b/],
     [() => take({ a: { $gt: true } }), "template.where.a", /\$gt needs a number/],
@@ -54,8 +54,16 @@ test("the client names the field and the cause, and nothing changes", async () =
     [() => take({ a: undefined }), "template.where.a", /undefined/],
     [() => space.take({ type: "t", fields: { a: 2 } }), "template.fields", /not one of type, where, exact/],
     [() => space.take({}), "template.type", /must be a string/],
-    [() => space.take({ type: "t" }, { timeoutMs: -1 }), "timeoutMs", /zero or more/],
+    [() => space.take({ type: "t" }, { timeoutMs: -1 }), "timeoutMs", /from 0 to/],
     [() => space.takeMany({ type: "t" }, { max: 0 }), "max", /from 1 to 10000/],
+    [() => space.takeMany({ type: "t" }), "options", /plain object/],
+    [() => space.take({ type: "t" }, { timeout: 100 }), "options.timeout", /not one of timeoutMs/],
+    [() => space.take({ type: "t" }, { signal: new AbortController() }), "signal", /must be an AbortSignal/],
+    [() => space.claim({ type: "t" }, { leaseMs: Infinity }), "leaseMs", /from 1 to/],
+    [() => space.write({ type: '{"a":1}', fields: {} }), "tuple.type", /brackets/],
+    [() => take({ $or: [{ a: 1 }] }), "template.where.$or", /out of place/],
+    [() => take({ m: { n: { $gte: 5 } } }), "template.where.m", /"\$gte" is out of place/],
+    [() => connect("127.0.0.1:1", { tls: true }), "options.tls", /not one of/],
     [() => connect("localhost"), "address", /HOST:PORT/],
   ]) {
     const error = await failure(call());
@@ -63,6 +71,24 @@ test("the client names the field and the cause, and nothing changes", async () =
     expect(error.message).toMatch(cause);
     expect(error.message.startsWith(`${field}: `)).toBe(true);
   }
+  await expectUnchanged();
+});
+
+test("results passed in the wrong shape are refused, and the claim still holds", async () => {
+  const { space, expectUnchanged } = await swarmWithOneTuple();
+  const claim = await space.claim({ type: "t" });
+  for (const call of [
+    () => claim.complete([good]),
+    () => claim.complete(good),
+    () => claim.complete({ writes: [good] }),
+    () => claim.complete({ write: good }),
+    () => claim.extend(60_000),
+    () => space.completeMany(claim),
+    () => space.completeMany([undefined]),
+  ]) {
+    expect((await failure(call())).code).toBe("INVALID_ARGUMENT");
+  }
+  await claim.release();
   await expectUnchanged();
 });
 

@@ -94,3 +94,13 @@ describe.each([1, 3])("on %i nodes", (size) => {
     expect(await space.count(JOB)).toBe(0);
   });
 });
+
+test("an abort ends a take even while the swarm is down", async () => {
+  const swarm = await startSwarm(1);
+  const controller = new AbortController();
+  const take = failure((await swarm.client()).take(JOB, { signal: controller.signal }));
+  await eventually(swarm.waiters).toBe(1);
+  await swarm.nodes[0].stop();
+  controller.abort();
+  expect((await take).code).toBe("UNAVAILABLE");
+});

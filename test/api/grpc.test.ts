@@ -17,6 +17,7 @@ test("grpcurl writes and takes by reflection alone", async (context) => {
   const { nodes } = await startSwarm(3);
   const grpcurl = async (...words) => (await run("grpcurl", ["-plaintext", ...words])).stdout;
   expect(await grpcurl(nodes[0].address, "list")).toContain(service.typeName);
+  expect(await grpcurl(nodes[0].address, "grpc.health.v1.Health/Check")).toContain('"SERVING"');
   const tuple = { type: "render", fields: { priority: { intValue: "9007199254740993" } } };
   const { id } = JSON.parse(
     await grpcurl("-d", JSON.stringify({ tuple }), nodes[0].address, `${service.typeName}/Write`),

@@ -48,7 +48,21 @@ describe.each([1, 3])("on %i nodes", (size) => {
     expect(await space.write({ type: "job", fields: { b: 2, a: 1 } }, { requestId: "r" })).toEqual(written);
     expect((await failure(space.write(job(), { requestId: "r" }))).field).toBe("request_id");
     expect((await failure(space.take(JOB, { requestId: "r" }))).field).toBe("request_id");
+    const read = (where) => space.takeIfExists({ type: "job", where }, { requestId: "t" });
+    await read({ a: 5, b: 6 });
+    await read({ b: 6, a: 5 });
+    expect((await failure(read({ a: 1, b: 2 }))).field).toBe("request_id");
     expect(await space.count(JOB)).toBe(1);
+  });
+
+  test("a take that was cancelled runs afresh under the same id", async () => {
+    const swarm = await startSwarm(size);
+    const space = await swarm.client();
+    expect((await failure(space.take(JOB, { requestId: "r", signal: AbortSignal.timeout(100) }))).code).toBe(
+      "CANCELLED",
+    );
+    await space.write(job());
+    expect(await space.take(JOB, { requestId: "r" })).toEqual(job());
   });
 
   test("when a proxy drops the reply to a write, a take or a completion, it takes effect once", async () => {

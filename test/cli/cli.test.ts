@@ -1,3 +1,6 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { CLI, cli, run, startProgram } from "../support/processes.ts";
 import { scratchDirectory } from "../support/scratch.ts";
@@ -35,7 +38,12 @@ test("serve runs three nodes that keep their tuples when one dies and when all a
 
   const second = await serve(data, "--nodes", "4");
   expect((await second.tuplespace("take", "job", '{"n":{"$gt":2}}')).stdout).toBe('{"type":"job","fields":{"n":3}}\n');
-  expect((await second.tuplespace("count", "job")).stdout).toBe("2\n");
+  await second.kill("SIGTERM");
+  const third = await serve(data);
+  expect((await third.tuplespace("count", "job")).stdout).toBe("2\n");
+  expect(JSON.parse((await third.tuplespace("status", "--json")).stdout).nodes.map(({ mc }) => mc)).toEqual([
+    1, 1, 1, 1,
+  ]);
 });
 
 async function commandsOnOneNode() {
@@ -65,6 +73,16 @@ test("a take waits for a match, and exits with 1 when its timeout passes", async
   await tuplespace(["write", "job.sub"]);
   expect(JSON.parse((await tuplespace(["write", "job", "--lease", "1m"])).stdout).leaseMs).toBe(60_000);
   expect(await take).toEqual({ code: 0, stdout: '{"type":"job","fields":{}}\n', stderr: "" });
+});
+
+test("a take that cannot print its tuple fails, and puts the tuple in its error", async () => {
+  const { swarm, tuplespace } = await commandsOnOneNode();
+  const take = spawn(process.execPath, [CLI, "take", "job", "--server", swarm.nodes[0].address]);
+  const exited = once(take, "exit");
+  take.stdout.destroy();
+  await tuplespace(["write", "job", '{"n":1}']);
+  expect(await text(take.stderr)).toContain('{"type":"job","fields":{"n":1}}');
+  expect(await exited).toEqual([2, null]);
 });
 
 test("bad input exits with 2 and names its cause", async () => {

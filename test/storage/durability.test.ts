@@ -139,6 +139,26 @@ describe.each([1, 3])("with the store's commit held back on %i nodes", (size) =>
   });
 });
 
+test("a node neither asks another to take nor sends it a tuple before its own note of that is durable", async () => {
+  const swarm = await startSwarm(2);
+  await (await swarm.client()).writeMany(range(500).map(job));
+  const { holder, other } = swarm.around("job");
+  const space = await clientOf(other.address);
+  const { table } = holder.swarm.space.tuples;
+  // Written through the other node, this leaves it knowing where the type lies.
+  await space.write(job());
+  for (const call of [() => space.take(JOB), () => space.write(job())]) {
+    const before = table.count;
+    other.holdCommits();
+    const outcome = call();
+    await sleep(500);
+    expect(table.count).toBe(before);
+    other.release();
+    await outcome;
+    expect(table.count).not.toBe(before);
+  }
+});
+
 test("with the kernel's sync of the real store held back, no reply or read shows a write", async (context) => {
   requireProgram(context, "strace", "install strace to hold back the store's sync");
   const [node] = await startProcesses(1);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { placeTuple, saturation, stepTupleAnt } from "../../node-server/swarm/ants.ts";
+import { runTupleAnt, saturation, stepTupleAnt } from "../../node-server/swarm/ants.ts";
 import { seededRandom } from "../../node-server/swarm/random.ts";
 import { range } from "../support/scratch.ts";
 
@@ -46,13 +46,13 @@ test("only a loaded neighbour radiates", () => {
 
 test("the first tuple of a type goes to one nest from anywhere, and types spread over nests", () => {
   const nests = range(30).map((hash) =>
-    range(3).map((start) => placeTuple(...star([0, 0, 0], { hash }), start, seededRandom(start))),
+    range(3).map((start) => runTupleAnt(...star([0, 0, 0], { hash }), start, seededRandom(start))),
   );
   for (const [first, ...rest] of nests) expect(rest).toEqual([first, first]);
   expect(new Set(nests.flat())).toEqual(new Set([0, 1, 2]));
 });
 
 test("with no room anywhere, a tuple goes to the emptiest node that is open", () => {
-  const place = (closed) => placeTuple(...star([300, 110, 120], { closed }), 0, seededRandom(1));
+  const place = (closed) => runTupleAnt(...star([300, 110, 120], { closed }), 0, seededRandom(1));
   expect([place([]), place([false, true, false])]).toEqual([1, 2]);
 });

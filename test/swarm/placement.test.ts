@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { startProcesses } from "../support/processes.ts";
-import { inParallel, range } from "../support/scratch.ts";
+import { failure, inParallel, range } from "../support/scratch.ts";
 import { clientOf, eventually, startSwarm } from "../support/swarm.ts";
 
 const item = (n, type = "item") => ({ type, fields: { n } });
@@ -97,4 +97,19 @@ test("scent reaches nodes that are not neighbours", async () => {
   const opposite = swarm.nodes[(at + 3) % 6].swarm;
   expect(opposite.field.neighbours[opposite.map.self]).not.toContain(at);
   await eventually(() => opposite.field.scents[at]?.trails[0]).toMatchObject({ type: "item", count: 50 });
+});
+
+test("a full node refuses its own keys through any node, and passes free tuples on", async () => {
+  const swarm = await startSwarm(2, { memoryLimitBytes: 400_000 });
+  const space = await swarm.client();
+  const heavy = { type: "heavy", fields: { text: "x".repeat(2000) } };
+  const fill = () => inParallel(1000, 1, () => space.write({ ...heavy, key: "k" }));
+  const { message } = await failure(fill());
+  const { holder, other } = swarm.around("heavy");
+  expect(message).toContain(holder.id);
+  await eventually(() => other.swarm.field.memoryPercent(holder.swarm.map.self)).toBeGreaterThanOrEqual(99);
+  const through = await clientOf(holder.address);
+  expect((await failure(through.write({ ...heavy, key: "k" }))).code).toBe("RESOURCE_EXHAUSTED");
+  await through.write(heavy);
+  expect(other.swarm.space.tuples.table.count).toBe(1);
 });
