@@ -11,3 +11,4 @@ lint:
     - RPC_RESPONSE_STANDARD_NAME
   ignore:
     - proto/google
+    - proto/grpc

@@ -34,6 +34,7 @@ export class Requests {
       operation,
       near,
       changes: kind.case !== "read" && kind.case !== "count" && kind.case !== "status",
+      withdrawable: (kind.case === "take" || kind.case === "claim") && kind.value.requestId === "",
       waits: timeoutMs > 0,
       deadlineMs: deadlineMs ?? timeoutMs + this.patienceMs,
       signal,

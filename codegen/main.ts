@@ -18,7 +18,7 @@ function printService(service: DescService): string {
 }
 
 const image = fromBinary(FileDescriptorSetSchema, execSync("buf build --as-file-descriptor-set --output -"));
-const files = [...createFileRegistry(image).files];
+const files = [...createFileRegistry(image).files].filter((file) => !file.name.startsWith("grpc/"));
 const messages = files.flatMap((file) => [...nestedTypes(file)].filter((type) => type.kind === "message"));
 const descriptors = image.file.map((file) => Buffer.from(toBinary(FileDescriptorProtoSchema, file)).toString("base64"));
 const notice = "// Generated from proto/ by `npm run generate`.\n";

@@ -60,6 +60,13 @@ export const LEAST_MEMORY_BYTES = 256 * MiB;
 export const MEMORY_SHARE = 0.5;
 /** Past its limit a node refuses writes, but up to this multiple it accepts results and transfers, so it can drain. */
 export const MEMORY_HEADROOM = 1.2;
+/**
+ * A take moves a tuple's bytes into its retry record, so records must have room beyond the headroom. Those of plain
+ * request ids last for minutes and stop first, which leaves room for the short-lived ones of streams.
+ */
+export const RECORD_HEADROOM = { plain: 1.4, stream: 1.5 };
+/** Disk that a byte of live data may need: a doubled log, a checkpoint beside it, headroom and part-filled pages. */
+export const DISK_BYTES_PER_BYTE = 7;
 /** What a tuple costs beside its bytes: its table row, its place in the order and two indexes. */
 export const TUPLE_OVERHEAD_BYTES = 200;
 /** What a retry record costs beside its answer. */
@@ -67,9 +74,9 @@ export const RECORD_OVERHEAD_BYTES = 250;
 /** Turns memory into a default Mc. */
 export const TYPICAL_TUPLE_BYTES = 400;
 
-/** A stream stops reading while this much waits for the disk, or for its client to read. */
+/** A node takes no more calls while this much waits for the disk, for a client to read, or to be forwarded. */
 export const MAX_BACKLOG_BYTES = 32 * MiB;
-/** A checkpoint starts when the log is twice the live data and this much more. */
+/** A checkpoint starts when the log is twice the live data and this much more, or a tenth of a small disk. */
 export const LOG_SLACK_BYTES = 32 * MiB;
 /** The least that a checkpoint adds to each commit. */
 export const CHECKPOINT_STEP_BYTES = 256 * KiB;

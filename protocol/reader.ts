@@ -42,7 +42,7 @@ export class Reader {
     return this.bytes[this.position++];
   }
 
-  /** Exact up to 2^53. */
+  /** Exact up to 2^53. It stops at 2^63, because rounding to 2^64 would give a number that cannot be written again. */
   uint(): number {
     let byte = this.bytes[this.position++];
     if (byte < 128) return byte;
@@ -50,7 +50,7 @@ export class Reader {
     for (let scale = 128; scale <= 2 ** 63; scale *= 128) {
       byte = this.bytes[this.position++];
       value += (byte & 127) * scale;
-      if (byte < (scale < 2 ** 63 ? 128 : 2)) return value;
+      if (byte < (scale < 2 ** 63 ? 128 : 2)) return Math.min(value, 2 ** 63);
     }
     throw malformed();
   }

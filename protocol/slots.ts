@@ -26,7 +26,7 @@ export class Slots {
     return { slot: this.free.pop() ?? this.slots++, sequence: ++this.sequence };
   }
 
-  /** Only for a call whose outcome is known. Otherwise its home may still need the record, and the slot is left. */
+  /** The next call in the slot wipes the record, so a take must be answered or withdrawn first. */
   give(slot: number): void {
     this.free.push(slot);
   }

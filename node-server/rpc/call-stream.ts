@@ -78,7 +78,7 @@ export class CallStream {
   ): void {
     const work = (request: Request, from: number): void => {
       for (let index = from; index < request.calls.length && !this.closed; index++) {
-        if (this.holdBack(() => work(request, index))) return;
+        if (this.holdBack(() => this.guard(() => work(request, index)))) return;
         const caller = new StreamCaller(this, request.calls[index].tag);
         if (++this.openCalls <= MAX_OPEN_CALLS) handle(request.calls[index], caller, request);
         else caller.fail(new TupleSpaceError("RESOURCE_EXHAUSTED", `the stream has ${MAX_OPEN_CALLS} open calls`));
@@ -89,13 +89,7 @@ export class CallStream {
       this.grpc.resume();
       this.endIfDone();
     };
-    this.grpc.on("data", (bytes: Buffer) => {
-      try {
-        work(decode(codec, spanOf(bytes), MAX_LIST_ITEMS), 0);
-      } catch (error) {
-        this.abort(asTupleSpaceError(namedRequest(error)));
-      }
-    });
+    this.grpc.on("data", (bytes: Buffer) => this.guard(() => work(decode(codec, spanOf(bytes), MAX_LIST_ITEMS), 0)));
     this.grpc.on("end", () => {
       this.inputEnded = true;
       this.endIfDone();
@@ -122,6 +116,15 @@ export class CallStream {
     this.flush();
     this.close();
     this.grpc.emit("error", statusOf(error));
+  }
+
+  /** A fault in a message as a whole ends the stream. */
+  private guard(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.abort(asTupleSpaceError(namedRequest(error)));
+    }
   }
 
   private holdBack(resume: () => void): boolean {

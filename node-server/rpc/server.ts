@@ -14,6 +14,7 @@ import {
   ControlService,
   type Description,
   ExchangeRequest,
+  Forward,
   type PeerCall,
   PeerService,
   PipelineRequest,
@@ -112,16 +113,21 @@ export class RpcServer {
   }
 
   private unary(method: UnaryMethod): handleUnaryCall<Buffer, Buffer> {
-    return (call, respond) => {
-      const caller = new UnaryCaller(call, respond, method, this.waiting);
+    const handle = (request: Buffer, caller: UnaryCaller): void => {
       try {
         if (!this.swarm) throw this.refusal;
-        const operation = method.operationOf(spanOf(call.request));
-        submit(this.swarm, { id: undefined, operation, deadlineMs: caller.deadlineMs, elapsedMs: 0 }, caller);
+        const { journal } = this.swarm.space;
+        if (journal.congested) {
+          journal.after(() => caller.gone || handle(request, caller));
+          return;
+        }
+        const operation = method.operationOf(spanOf(request));
+        submit(this.swarm, Forward.create({ operation, deadlineMs: caller.deadlineMs }), caller);
       } catch (error) {
         caller.fail(asTupleSpaceError(namedRequest(error)));
       }
     };
+    return (call, respond) => handle(call.request, new UnaryCaller(call, respond, method, this.waiting));
   }
 
   private streaming(serve: (stream: CallStream, swarm: Swarm) => void): UntypedHandleCall {
@@ -154,10 +160,10 @@ export class RpcServer {
 function servePipeline(stream: CallStream, swarm: Swarm): void {
   stream.listen(
     PipelineRequest,
-    ({ operation, deadlineMs, elapsedMs, slot, sequence, home }: Call, caller, { session }) => {
+    ({ operation, deadlineMs, elapsedMs, slot, sequence, home, withdraw }: Call, caller, { session }) => {
       validateName("session", session);
       const id = session !== "" && sequence > 0 ? { session, slot, sequence, home } : undefined;
-      submit(swarm, { id, operation, deadlineMs, elapsedMs }, caller);
+      submit(swarm, { id, operation, deadlineMs, elapsedMs, withdraw }, caller);
     },
     ({ session, answeredBelow }) => {
       if (answeredBelow > 0) swarm.space.records.acknowledge(session, answeredBelow);

@@ -75,6 +75,14 @@ export class Claims {
     this.tuples.show(claim.slot);
   }
 
+  /** Undoes a claim that reached no worker, unless it has lapsed. The caller must run `waiters.serve`. */
+  revoke({ stamp }: StampedId): void {
+    const claim = this.byStamp.get(stamp);
+    if (!claim) return;
+    this.tuples.table.attempts[claim.slot]--;
+    this.release(claim);
+  }
+
   extend(claim: Claim, leaseMs: number): void {
     claim.leaseMs = leaseMs;
     this.startTerm(claim);

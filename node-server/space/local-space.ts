@@ -1,6 +1,12 @@
 import { encode } from "../../protocol/codec.ts";
 import { type Match, Result } from "../../protocol/generated/messages.ts";
-import { ANSWER_BYTES, MAX_TUPLES, MEMORY_HEADROOM } from "../../protocol/limits.ts";
+import {
+  ANSWER_BYTES,
+  DISK_BYTES_PER_BYTE,
+  MAX_TUPLES,
+  MEMORY_HEADROOM,
+  RECORD_HEADROOM,
+} from "../../protocol/limits.ts";
 import { type Span, sizeOf } from "../../protocol/span.ts";
 import { Claims } from "./claims.ts";
 import type { Clock } from "./clock.ts";
@@ -37,6 +43,8 @@ export class LocalSpace<Running = unknown> {
   readonly records: Records<Running>;
   readonly matchers = new Matchers();
   readonly memoryLimitBytes: number;
+  /** How large the store could grow, as of the last look. */
+  diskBytes = Number.POSITIVE_INFINITY;
 
   constructor({ store, clock, memoryLimitBytes, onFailure }: SpaceOptions) {
     this.clock = clock;
@@ -44,7 +52,7 @@ export class LocalSpace<Running = unknown> {
     this.journal = new Journal(store, clock, this.stamps, onFailure);
     this.tuples = new Tuples(this.journal, clock);
     this.claims = new Claims(this.tuples, this.journal, clock, this.stamps);
-    this.records = new Records(this.journal, memoryLimitBytes / 2);
+    this.records = new Records(this.journal, () => this.memoryBytes / memoryLimitBytes);
     this.memoryLimitBytes = memoryLimitBytes;
   }
 
@@ -52,20 +60,31 @@ export class LocalSpace<Running = unknown> {
     return this.tuples.table.bytes + this.records.bytes;
   }
 
-  /** Memory in use as a share of the limit, with `extraBytes` added. */
+  /** About what a checkpoint would log. */
+  get liveBytes(): number {
+    return this.tuples.logBytes + this.records.bytes;
+  }
+
+  /** How full the node is with `extraBytes` added, by whichever runs out first. At 1 it refuses writes. */
   pressure(extraBytes = 0): number {
-    return Math.max((this.memoryBytes + extraBytes) / this.memoryLimitBytes, this.tuples.table.count / MAX_TUPLES);
+    return Math.max(
+      (this.memoryBytes + extraBytes) / this.memoryLimitBytes,
+      ((this.liveBytes + extraBytes) * DISK_BYTES_PER_BYTE) / this.diskBytes,
+      this.tuples.table.count / MAX_TUPLES,
+    );
   }
 
   /** The headroom above the limit is for tuples that help to drain the node or only pass through it. */
   hasHeadroom(extraBytes: number): boolean {
-    return this.pressure(extraBytes - this.records.bytes) <= MEMORY_HEADROOM;
+    return (
+      this.pressure(extraBytes - this.records.bytes) <= MEMORY_HEADROOM &&
+      this.memoryBytes + extraBytes <= RECORD_HEADROOM.stream * this.memoryLimitBytes
+    );
   }
 
   /** Reads, takes or claims the oldest matches here. Returns an encoded Result, or undefined if there is no match. */
-  search({ kind, space, matcher, max, leaseMs }: Query, partition: number): Span | undefined {
+  search({ kind, space, matcher, max, leaseMs }: Query, partition: number, nowMs: number): Span | undefined {
     const { tuples } = this;
-    const nowMs = this.clock.nowMs();
     const matches: Match[] = [];
     let bytes = 0;
     const consume = (slot: number): boolean => {

@@ -1,6 +1,6 @@
-import { invalid, TupleSpaceError } from "../../protocol/errors.ts";
-import type { RequestId, RetryRecord } from "../../protocol/generated/messages.ts";
-import { MAX_OPEN_CALLS, RECORD_OVERHEAD_BYTES, RETRY_WINDOW_MS } from "../../protocol/limits.ts";
+import { inRange, invalid, TupleSpaceError } from "../../protocol/errors.ts";
+import type { Forget, RequestId, RetryRecord } from "../../protocol/generated/messages.ts";
+import { MAX_OPEN_CALLS, RECORD_HEADROOM, RECORD_OVERHEAD_BYTES, RETRY_WINDOW_MS } from "../../protocol/limits.ts";
 import { detach, EMPTY, type Span, sizeOf } from "../../protocol/span.ts";
 import type { Journal } from "./journal.ts";
 
@@ -14,6 +14,9 @@ export interface Memo<Running> extends RetryRecord {
   acknowledged: boolean;
 }
 
+/** Dropping a larger answer is logged, so that a restart does not load it again. */
+const LARGE_RESULT_BYTES = 1024;
+
 const costOf = (result: Span | undefined): number => (result ? sizeOf(result) : 0);
 
 /**
@@ -26,18 +29,21 @@ export class Records<Running> {
   private ageMs = 0;
   private readonly partitions = new Map<number, Map<string, (Memo<Running> | undefined)[]>>();
   private readonly journal: Journal;
-  private readonly limitBytes: number;
+  private readonly pressure: () => number;
 
-  constructor(journal: Journal, limitBytes: number) {
+  /** `pressure` gives the share of the node's memory allowance in use. */
+  constructor(journal: Journal, pressure: () => number) {
     this.journal = journal;
-    this.limitBytes = limitBytes;
+    this.pressure = pressure;
   }
 
   /** The request's record, blank if the request is new. */
   open(id: RequestId, fingerprint: number): Memo<Running> {
-    if (id.slot >= MAX_OPEN_CALLS) throw invalid("slot", `must be below ${MAX_OPEN_CALLS}`);
+    inRange("slot", id.slot, 0, MAX_OPEN_CALLS);
+    // Higher ones would be rounded, and different requests taken for the same.
+    inRange("sequence", id.sequence, 0, Number.MAX_SAFE_INTEGER);
     const earlier = this.partitions.get(id.home)?.get(id.session)?.[id.slot];
-    if (!earlier && this.bytes > this.limitBytes) {
+    if (!earlier && this.pressure() > (id.sequence === 0 ? RECORD_HEADROOM.plain : RECORD_HEADROOM.stream)) {
       throw new TupleSpaceError("RESOURCE_EXHAUSTED", "the node's memory for retry records is full");
     }
     if (!earlier || earlier.sequence < id.sequence) return this.replace(id, fingerprint);
@@ -56,54 +62,78 @@ export class Records<Running> {
   /** Logs the record with this result. The changes that it describes must be logged in the same breath. */
   save(memo: Memo<Running>, result: Span | undefined): void {
     if (memo.acknowledged) return;
-    // The record of a plain request id lasts for minutes, so it must not pin the chunk that the result lies in.
+    // The record of a plain request id is sure to last, so it is copied out of its chunk at once.
     this.setResult(memo, result && memo.sequence === 0 ? detach(result) : result);
     memo.usedAtMs = this.ageMs;
-    this.journal.log(memo.home, { case: "record", value: memo });
+    this.log(memo);
   }
 
-  replay(home: number, { session, slot, sequence, attempt, executor, result, fingerprint }: RetryRecord): void {
-    const memo = this.replace({ session, slot, sequence, home }, fingerprint);
-    memo.attempt = attempt;
-    memo.executor = executor;
-    this.setResult(memo, result && detach(result));
+  replay(home: number, record: RetryRecord): void {
+    const memo = this.replace(
+      { session: record.session, slot: record.slot, sequence: record.sequence, home },
+      record.fingerprint,
+    );
+    memo.attempt = record.attempt;
+    memo.executor = record.executor;
+    memo.takenAtMs = record.takenAtMs;
+    memo.withdrawn = record.withdrawn;
+    this.setResult(memo, record.result && detach(record.result));
+  }
+
+  /** Drops a record without logging it. */
+  forget(home: number, { session, slot }: Forget): void {
+    const sessions = this.partitions.get(home);
+    const slots = sessions?.get(session);
+    if (!slots?.[slot]) return;
+    this.retire(slots[slot]);
+    this.bytes -= RECORD_OVERHEAD_BYTES;
+    slots[slot] = undefined;
+    while (slots.length > 0 && !slots.at(-1)) slots.pop();
+    if (slots.length === 0) sessions?.delete(session);
   }
 
   /** Drops the answers that a client has confirmed. The records stay, to refuse delayed copies of their requests. */
   acknowledge(session: string, below: number): void {
     for (const sessions of this.partitions.values()) {
       sessions.get(session)?.forEach((memo) => {
-        if (memo && !memo.running && memo.sequence < below) this.retire(memo);
+        if (!memo || memo.running || memo.sequence >= below) return;
+        const large = costOf(memo.result) > LARGE_RESULT_BYTES;
+        this.retire(memo);
+        if (large) this.log(memo);
       });
     }
   }
 
-  /** Drops the records that have not been used for the retry window. */
-  expire(elapsedMs: number): void {
-    for (const sessions of this.partitions.values()) {
-      for (const [session, slots] of sessions) {
-        slots.forEach((memo, slot) => {
-          if (!memo || memo.running || this.ageMs - memo.usedAtMs < RETRY_WINDOW_MS) return;
-          this.retire(memo);
-          this.bytes -= RECORD_OVERHEAD_BYTES;
-          slots[slot] = undefined;
-        });
-        if (!slots.some(Boolean)) sessions.delete(session);
+  /**
+   * Drops the records that have not been used for the retry window. While `homeMayBeDown`, the results of attempts do
+   * not age: their home has yet to collect them.
+   */
+  expire(elapsedMs: number, homeMayBeDown = false): void {
+    for (const memo of this.all()) {
+      if (memo.running || (homeMayBeDown && memo.attempt > 0 && costOf(memo.result) > 0)) memo.usedAtMs = this.ageMs;
+      if (this.ageMs - memo.usedAtMs >= RETRY_WINDOW_MS) {
+        this.forget(memo.home, memo);
+        this.journal.log(memo.home, { case: "forget", value: memo });
+      } else if (memo.result && memo.result.bytes.length > sizeOf(memo.result)) {
+        // It is going to last, so it must not pin the chunk that it was encoded in.
+        memo.result = detach(memo.result);
       }
     }
     this.ageMs += elapsedMs;
   }
 
   *restate(): Generator<void> {
+    for (const memo of this.all()) yield this.log(memo);
+  }
+
+  private *all(): Generator<Memo<Running>> {
     for (const sessions of this.partitions.values()) {
-      for (const slots of sessions.values()) {
-        for (const memo of slots) {
-          if (!memo) continue;
-          const value = memo.acknowledged ? { ...memo, result: EMPTY } : memo;
-          yield this.journal.log(memo.home, { case: "record", value });
-        }
-      }
+      for (const slots of sessions.values()) for (const memo of slots) if (memo) yield memo;
     }
+  }
+
+  private log(memo: Memo<Running>): void {
+    this.journal.log(memo.home, { case: "record", value: memo.acknowledged ? { ...memo, result: EMPTY } : memo });
   }
 
   private replace({ session, slot, sequence, home }: RequestId, fingerprint: number): Memo<Running> {
@@ -119,6 +149,8 @@ export class Records<Running> {
       executor: undefined,
       result: undefined,
       fingerprint,
+      takenAtMs: 0,
+      withdrawn: false,
       home,
       running: undefined,
       usedAtMs: this.ageMs,

@@ -30,6 +30,7 @@ class Replay {
   apply({ kind }: Change): void {
     if (!kind) throw new Error(`the log of partition ${this.partition} has a change of an unknown kind`);
     if (kind.case === "record") this.space.records.replay(this.partition, kind.value);
+    else if (kind.case === "forget") this.space.records.forget(this.partition, kind.value);
     else if (kind.case === "mark") this.marks.set(kind.value.source, kind.value);
     else this.applyToRow(kind);
   }

@@ -22,5 +22,7 @@ export interface Store {
   commit(entries: readonly LogEntry[]): Promise<void>;
   /** Removes the entries below `sequence`, oldest first, so that a crash leaves an unbroken log. */
   trim(partition: number, sequence: number): Promise<void>;
+  /** The size that the store could reach: what it has now, and the free space around it. */
+  capacityBytes(): Promise<number>;
   close(): Promise<void>;
 }

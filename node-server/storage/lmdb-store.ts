@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { mkdir, open as openFile } from "node:fs/promises";
-import { dirname, resolve } from "node:path";
+import { mkdir, open as openFile, stat, statfs } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
 import { crc32 } from "node:zlib";
 import { type Database, open, type RootDatabase } from "lmdb";
 import { STEP_TUPLES } from "../../protocol/limits.ts";
@@ -113,12 +113,21 @@ class LmdbStore implements Store {
     }
   }
 
+  async capacityBytes(): Promise<number> {
+    const [disk, file] = await Promise.all([statfs(this.directory), stat(join(this.directory, "data.mdb"))]);
+    return disk.bavail * disk.bsize + file.size;
+  }
+
   close(): Promise<void> {
     return this.root.close();
   }
 
   private async asOwner(write: () => void): Promise<void> {
-    if (!(await this.meta.ifVersion("owner", this.epoch, write))) {
+    // The library's error only points at a second promise, which has the cause.
+    const owned = await this.meta
+      .ifVersion("owner", this.epoch, write)
+      .catch((error) => error.commitError ?? Promise.reject(error));
+    if (owned !== true) {
       throw new Error(`${this.directory} has been opened by another owner since epoch ${this.epoch}`);
     }
   }

@@ -15,7 +15,7 @@ export interface Terrain {
   readonly neighbours: readonly (readonly number[])[];
   readonly tuples: readonly number[];
   readonly mc: readonly number[];
-  /** Down, or short of memory. */
+  /** Down, or nearly full. */
   readonly closed: readonly boolean[];
 }
 

@@ -24,6 +24,10 @@ export class Execution {
     if (memo) memo.running = this;
   }
 
+  get hasCallers(): boolean {
+    return this.callers.some((caller) => !caller.gone);
+  }
+
   join(caller: Caller): void {
     this.callers.push(caller);
   }
@@ -41,11 +45,13 @@ export class Execution {
         drop();
       }),
     );
-    caller.onLeave((cancelled) => {
-      this.cancelled ||= cancelled;
-      if (cancelled) this.review();
-      else drop();
-    });
+    caller.onLeave((cancelled) => (cancelled ? this.cancel() : drop()));
+  }
+
+  /** Ends it for all callers, unless it has taken effect or turns out to have. */
+  cancel(): void {
+    this.cancelled = true;
+    this.review();
   }
 
   /** Keeps it going, callers or none, while `step` may be taking effect on another node. */
@@ -60,21 +66,35 @@ export class Execution {
     if (this.memo) this.swarm.space.records.save(this.memo, result);
   }
 
-  /** Answers once all earlier changes are durable. If no caller is left by then, `undo` runs instead. */
-  deliver(result: Span, undo?: (result: Span) => void): void {
+  recordWithdrawal(): void {
+    if (this.memo) this.memo.withdrawn = true;
+    this.record(undefined);
+  }
+
+  /** The request has had no effect, so a retry starts afresh. */
+  clearRecord(): void {
+    if (this.memo) Object.assign(this.memo, { executor: undefined, withdrawn: false });
+    this.record(undefined);
+  }
+
+  /** Answers at once, with a result that has passed another node's gate. */
+  answer(result: Span): void {
+    this.settle();
+    this.end();
+    for (const caller of this.callers) caller.answer(result);
+  }
+
+  /** Answers once all earlier changes are durable. If no caller is left by then, `undo` runs. */
+  deliver(result: Span, undo?: () => void): void {
     this.settle();
     this.swarm.space.journal.after(() => {
-      this.end();
-      let heard = false;
-      for (const caller of this.callers) {
-        heard ||= !caller.gone;
-        caller.answer(result);
-      }
-      if (!heard) undo?.(result);
+      const unheard = undo && !this.hasCallers;
+      this.answer(result);
+      if (unheard) undo();
     }, sizeOf(result));
   }
 
-  finish(result: Span, undo?: (result: Span) => void): void {
+  finish(result: Span, undo?: () => void): void {
     this.record(result);
     this.deliver(result, undo);
   }

@@ -13,7 +13,7 @@ import type { SwarmMap } from "./swarm-map.ts";
 const EVAPORATION = 0.2;
 /** Less than this counts as none, so that an idle swarm falls silent. */
 const FAINTEST_PHEROMONE = 0.5;
-/** Ants avoid a node from this share of its memory on, before it has to refuse them. */
+/** Ants avoid a node from this fill on, before it has to refuse them. */
 const AVOIDED_PERCENT = 90;
 
 /** What this node knows of every node's load and scent. It is only a hint, and no guarantee rests on it. */
@@ -59,11 +59,11 @@ export class Field implements Terrain {
     const fromMemory = Math.ceil(this.space.memoryLimitBytes / TYPICAL_TUPLE_BYTES);
     this.mc[node] = this.map.members[node].mc || (load?.mc ?? fromMemory);
     this.tuples[node] = own ? this.space.tuples.table.count - this.leaving : (load?.tuples ?? 0) + this.inTransit[node];
-    this.closed[node] = this.memoryPercent(node) >= AVOIDED_PERCENT || !(own || this.peers.isUp(node));
+    this.closed[node] = this.fillPercent(node) >= AVOIDED_PERCENT || !(own || this.peers.isUp(node));
   }
 
-  memoryPercent(node: number): number {
-    return node === this.map.self ? Math.floor(100 * this.space.pressure()) : (this.loads[node]?.memoryPercent ?? 0);
+  fillPercent(node: number): number {
+    return node === this.map.self ? Math.floor(100 * this.space.pressure()) : (this.loads[node]?.fillPercent ?? 0);
   }
 
   knownTrace(space: string, type: string): Trace | undefined {
@@ -110,7 +110,7 @@ export class Field implements Terrain {
       stamp,
       tuples: this.tuples[self],
       mc: this.mc[self],
-      memoryPercent: this.memoryPercent(self),
+      fillPercent: this.fillPercent(self),
     });
   }
 

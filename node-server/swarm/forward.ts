@@ -1,5 +1,7 @@
-import { asTupleSpaceError } from "../../protocol/errors.ts";
+import { asTupleSpaceError, TupleSpaceError } from "../../protocol/errors.ts";
 import type { Forward, RequestId } from "../../protocol/generated/messages.ts";
+import { MAX_BACKLOG_BYTES } from "../../protocol/limits.ts";
+import { EMPTY, sizeOf } from "../../protocol/span.ts";
 import { sleep } from "../space/clock.ts";
 import { type Caller, isUnavailable, type OpenCall, RETRY_DELAY_MS } from "./peers.ts";
 import type { Swarm } from "./swarm.ts";
@@ -14,6 +16,13 @@ export async function forward(
 ): Promise<void> {
   const { map, peers, slots } = swarm;
   const { clock } = swarm.space;
+  if (swarm.forwardingBytes > MAX_BACKLOG_BYTES) {
+    // Not RESOURCE_EXHAUSTED, which would tell a retry that its request had no effect.
+    caller.fail(new TupleSpaceError("UNAVAILABLE", "too many requests are waiting to be forwarded"));
+    return;
+  }
+  const bytes = sizeOf(request.operation ?? EMPTY);
+  swarm.forwardingBytes += bytes;
   const id: RequestId = request.id ?? { session: slots.session, ...slots.take(), home };
   const startedAtMs = clock.steadyMs() - request.elapsedMs;
   const elapsedMs = (): number => Math.floor(clock.steadyMs() - startedAtMs);
@@ -36,6 +45,7 @@ export async function forward(
       else caller.fail(asTupleSpaceError(error));
     }
   }
+  swarm.forwardingBytes -= bytes;
   // Only operations on claims get an id here. They take nothing that could be stranded, so the slot is free.
   if (!request.id) slots.give(id.slot);
 }

@@ -45,7 +45,7 @@ export class Inbox {
   }
 
   /** Adds a hidden tuple under the id, order and attempt count that it already has. */
-  unpack(partition: number, parcel: Omit<Parcel, "number" | "migration">): number {
+  private unpack(partition: number, parcel: Parcel): number {
     const { stamp, origin, space, tuple, leaseMs, attempts } = parcel;
     const expiresAtMs = leaseMs === undefined ? 0 : this.space.clock.nowMs() + leaseMs;
     const row = this.space.stamps.next();

@@ -67,7 +67,11 @@ function watch({ space, map }: Swarm, request: Watch, caller: Caller, answer: (r
   const matcher = space.matchers.of(request.template);
   const look = (): Span | undefined => {
     if (request.read)
-      return space.search({ kind: "read", space: request.space, matcher, max: 1, leaseMs: 0 }, map.ownPartition);
+      return space.search(
+        { kind: "read", space: request.space, matcher, max: 1, leaseMs: 0 },
+        map.ownPartition,
+        space.clock.nowMs(),
+      );
     const count = space.tuples.count(request.space, matcher, WATCH_COUNT_LIMIT);
     return count > 0 ? encode(Result, Result.create({ count })) : undefined;
   };

@@ -1,16 +1,12 @@
 import { tupleField, within } from "../../protocol/errors.ts";
-import type { Match } from "../../protocol/generated/messages.ts";
 import { SHED_TUPLES_PER_TICK, TUPLE_OVERHEAD_BYTES } from "../../protocol/limits.ts";
-import { EMPTY, type Span, sizeOf } from "../../protocol/span.ts";
-import { headerOf } from "../../protocol/tuple-format.ts";
+import { type Span, sizeOf } from "../../protocol/span.ts";
 import type { ClaimChange, Write } from "../space/command.ts";
-import { hashSpan } from "../space/hash.ts";
 import type { Shelf } from "../space/shelf.ts";
-import { formatId, parseId, type StampedId } from "../space/stamps.ts";
+import { formatId } from "../space/stamps.ts";
 import { runTupleAnt, saturation } from "./ants.ts";
 import type { Departure } from "./outbox.ts";
 import type { Swarm } from "./swarm.ts";
-import type { SwarmMap } from "./swarm-map.ts";
 
 export interface Placed {
   readonly ids: string[];
@@ -47,7 +43,7 @@ export function placeTuples(
   for (let index = 0; index < tuples.length; index++) {
     const { tuple, key } = tuples[index];
     const keyed = sizeOf(key) > 0;
-    const target = keyed ? partitionOfKey(map, key) : sendAnt(swarm, shelves[index], tuple);
+    const target = keyed ? map.partitionOfKey(key) : sendAnt(swarm, shelves[index], tuple);
     const stamp = space.stamps.next();
     const partition = map.owns(target) ? target : origin;
     const added = { partition, keyed, row: stamp, stamp, origin, tuple, expiresAtMs, attempts: 0 };
@@ -58,10 +54,6 @@ export function placeTuples(
     placed.partition = map.members[map.ownerOf(target)].partition;
   }
   return placed;
-}
-
-function partitionOfKey(map: SwarmMap, key: Span): number {
-  return map.partitionOfHash(hashSpan(key));
 }
 
 /** A write is refused only if a node that must keep one of its tuples is full. Results may use the headroom. */
@@ -75,10 +67,10 @@ function requireRoom(
   let stayingBytes = 0;
   for (const { tuple, key } of tuples) {
     bytes += sizeOf(tuple) + TUPLE_OVERHEAD_BYTES;
-    const keeper = sizeOf(key) > 0 ? map.ownerOf(partitionOfKey(map, key)) : keeperOfFree;
+    const keeper = sizeOf(key) > 0 ? map.ownerOf(map.partitionOfKey(key)) : keeperOfFree;
     if (kind !== "write" || keeper === undefined) continue;
     if (keeper === map.self) stayingBytes += sizeOf(tuple) + TUPLE_OVERHEAD_BYTES;
-    else if (field.memoryPercent(keeper) >= 100) throw map.fullError(keeper);
+    else if (field.fillPercent(keeper) >= 100) throw map.fullError(keeper);
   }
   for (const slot of replacedSlots) bytes -= sizeOf(space.tuples.table.tuple(slot)) + TUPLE_OVERHEAD_BYTES;
   const fits = (stayingBytes === 0 || space.pressure(stayingBytes) <= 1) && (bytes <= 0 || space.hasHeadroom(bytes));
@@ -94,21 +86,6 @@ function sendAnt({ space, map, field, random }: Swarm, shelf: Shelf, tuple: Span
   if (node === map.self) trace.pheromone[node]++;
   else trace.counts[node]++;
   return map.members[node].partition;
-}
-
-/** Puts back a taken tuple that reached no one, in its old place in the order. The caller must run `waiters.serve`. */
-export function restoreTuple({ space, map, inbox, outbox }: Swarm, spaceName: string, match: Match): void {
-  const { stamp, partition: origin } = parseId(match.id) as StampedId;
-  const { key } = headerOf(match.tuple ?? EMPTY);
-  const target = sizeOf(key) > 0 ? partitionOfKey(map, key) : map.ownPartition;
-  const slot = inbox.unpack(map.owns(target) ? target : map.ownPartition, {
-    ...match,
-    stamp,
-    origin,
-    space: spaceName,
-  });
-  if (map.owns(target)) space.tuples.show(slot);
-  else outbox.send(slot, target, false);
 }
 
 /** Sends some of the tuples above Mc to nodes that have room, starting with the most numerous type. */

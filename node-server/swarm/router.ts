@@ -1,7 +1,7 @@
 import { encode } from "../../protocol/codec.ts";
-import { asTupleSpaceError, invalid } from "../../protocol/errors.ts";
-import { Forward, Operation, ReleaseRequest, type RequestId, Result } from "../../protocol/generated/messages.ts";
-import { DEFAULT_PATIENCE_MS } from "../../protocol/limits.ts";
+import { asTupleSpaceError, invalid, TupleSpaceError } from "../../protocol/errors.ts";
+import { type Forward, type RequestId, Result } from "../../protocol/generated/messages.ts";
+import { DEFAULT_PATIENCE_MS, MAX_NODES } from "../../protocol/limits.ts";
 import { EMPTY, sizeOf } from "../../protocol/span.ts";
 import { type ClaimChange, type Command, parseCommand, type Search, type Write } from "../space/command.ts";
 import { fingerprintOf } from "../space/fingerprint.ts";
@@ -21,6 +21,9 @@ type Changing = Write | Search | ClaimChange;
 export function submit(swarm: Swarm, request: Forward, caller: Caller, fromPeer = false): void {
   try {
     const command = parseCommand(request.operation ?? EMPTY, swarm.space.matchers);
+    if (request.withdraw && !(request.id && "max" in command && command.requestId === "")) {
+      throw invalid("withdraw", "needs a take or claim that is identified by its slot");
+    }
     const limitMs = request.deadlineMs || ("timeoutMs" in command ? command.timeoutMs : 0) + DEFAULT_PATIENCE_MS;
     if (command.kind === "read" || command.kind === "count" || command.kind === "status") {
       run(swarm, command, request, new Execution(swarm, undefined, caller), caller, limitMs);
@@ -34,10 +37,13 @@ export function submit(swarm: Swarm, request: Forward, caller: Caller, fromPeer 
       return;
     }
     const memo = id && swarm.space.records.open(id, command.requestId === "" ? 0 : fingerprintOf(command));
-    if (memo?.running) {
+    if (memo?.running && request.withdraw) {
+      memo.running.cancel();
+      throw new TupleSpaceError("UNAVAILABLE", "the request is still running");
+    } else if (memo?.running) {
       memo.running.join(caller);
       memo.running.attend(caller, limitMs - request.elapsedMs);
-    } else if (memo?.result) {
+    } else if (memo?.result && !request.withdraw) {
       const { result } = memo;
       swarm.space.journal.after(() => caller.answer(result), sizeOf(result));
     } else {
@@ -52,7 +58,8 @@ export function submit(swarm: Swarm, request: Forward, caller: Caller, fromPeer 
 function homeOf({ map }: Swarm, command: Changing, id: RequestId | undefined): number {
   if ("claims" in command) {
     const { partition } = command.claims[0];
-    if (!map.has(partition)) throw invalid("claim_id", "is not from this swarm");
+    // A node that is not on this map yet may have granted it, so only an impossible partition is refused.
+    if (partition >= map.settings.hashPartitions + MAX_NODES) throw invalid("claim_id", "is not from this swarm");
     return partition;
   }
   if (command.requestId !== "") return map.partitionOfHash(hashText(command.requestId));
@@ -74,14 +81,14 @@ function run(
   limitMs: number,
 ): void {
   try {
-    start(swarm, command, execution, request.elapsedMs);
+    start(swarm, command, execution, request);
   } catch (error) {
     execution.fail(error);
   }
   if (!execution.settled) execution.attend(caller, limitMs - request.elapsedMs);
 }
 
-function start(swarm: Swarm, command: Command, execution: Execution, elapsedMs: number): void {
+function start(swarm: Swarm, command: Command, execution: Execution, request: Forward): void {
   switch (command.kind) {
     case "write":
       write(swarm, execution, command);
@@ -89,7 +96,8 @@ function start(swarm: Swarm, command: Command, execution: Execution, elapsedMs: 
     case "read":
     case "take":
     case "claim":
-      new Searcher(swarm, execution, command, releaseUnheard).start(elapsedMs);
+      if (request.withdraw) new Searcher(swarm, execution, command).withdraw();
+      else new Searcher(swarm, execution, command).start(request.elapsedMs);
       break;
     case "count":
       report(
@@ -113,14 +121,4 @@ function report(execution: Execution, fields: Promise<Partial<Result>>): void {
     (result) => execution.settled || execution.deliver(encode(Result, Result.create(result))),
     (error) => execution.fail(error),
   );
-}
-
-/** Gives back a claim that reached no worker. If this fails, the claim still lapses. */
-function releaseUnheard(swarm: Swarm, claimId: string): void {
-  const kind = { case: "release", value: ReleaseRequest.create({ claimId }) } as const;
-  const done = (): void => {
-    nobody.gone = true;
-  };
-  const nobody = { gone: false, answer: done, fail: done, onLeave: (): void => {} };
-  submit(swarm, Forward.create({ operation: encode(Operation, Operation.create({ kind })) }), nobody);
 }

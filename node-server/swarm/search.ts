@@ -1,28 +1,22 @@
-import { decode } from "../../protocol/codec.ts";
-import { Result } from "../../protocol/generated/messages.ts";
-import { EMPTY, type Span, sizeOf } from "../../protocol/span.ts";
+import { EMPTY, type Span } from "../../protocol/span.ts";
 import type { Search } from "../space/command.ts";
 import { firstStop } from "./ants.ts";
 import { attemptAt } from "./attempts.ts";
 import type { Execution } from "./execution.ts";
-import { restoreTuple } from "./placement.ts";
+import { putBack } from "./put-back.ts";
 import type { Swarm } from "./swarm.ts";
 import { locateMatch } from "./sweep.ts";
-
-type Release = (swarm: Swarm, claimId: string) => void;
 
 /** A read, take or claim at its home: here first, then where the scent leads, then waiting, and last the sweep. */
 export class Searcher {
   private readonly swarm: Swarm;
   private readonly execution: Execution;
   private readonly search: Search;
-  private readonly release: Release;
 
-  constructor(swarm: Swarm, execution: Execution, search: Search, release: Release) {
+  constructor(swarm: Swarm, execution: Execution, search: Search) {
     this.swarm = swarm;
     this.execution = execution;
     this.search = search;
-    this.release = release;
   }
 
   start(elapsedMs: number): void {
@@ -30,6 +24,19 @@ export class Searcher {
     if (this.execution.memo?.executor === undefined && this.tryHere()) return;
     const timeoutAtMs = this.swarm.space.clock.steadyMs() + this.search.timeoutMs - elapsedMs;
     this.pursue(timeoutAtMs).catch((error) => this.execution.fail(error));
+  }
+
+  /** Undoes what the request took, if anything, and keeps it from running later. */
+  withdraw(): void {
+    const { swarm, execution } = this;
+    const { result, executor, takenAtMs = 0 } = execution.memo ?? {};
+    if (executor === undefined) {
+      execution.finish(EMPTY);
+      if (result) putBack(swarm, this.search, result, takenAtMs);
+      return;
+    }
+    execution.recordWithdrawal();
+    void this.tryAt(executor).then(() => execution.settled || execution.finish(EMPTY));
   }
 
   private async pursue(timeoutAtMs: number): Promise<void> {
@@ -59,21 +66,20 @@ export class Searcher {
   }
 
   private tryHere(): boolean {
-    const result = this.swarm.space.search(this.search, this.swarm.map.ownPartition);
-    if (result) this.execution.finish(result, () => this.undo(result));
-    return result !== undefined;
+    const { swarm, execution, search } = this;
+    const nowMs = swarm.space.clock.nowMs();
+    const result = swarm.space.search(search, swarm.map.ownPartition, nowMs);
+    if (!result) return false;
+    if (execution.memo && search.kind === "take") execution.memo.takenAtMs = nowMs;
+    execution.finish(result, () => {
+      execution.clearRecord();
+      putBack(swarm, search, result, nowMs);
+    });
+    return true;
   }
 
   private tryAt(executor: number): Promise<void> {
-    const { execution } = this;
-    // An earlier execution made the binding and may have delivered its result, so that must never be undone.
-    const resumed = execution.memo?.executor !== undefined;
-    return execution.pin(async () => {
-      const result = await attemptAt(this.swarm, executor, this.search, execution.memo);
-      // The binding stays as the record: a retry asks the executor again.
-      if (sizeOf(result) > 0) execution.deliver(result, resumed ? undefined : () => this.undo(result));
-      else this.clearRecord();
-    });
+    return this.execution.pin(() => attemptAt(this.swarm, this.execution, this.search, executor));
   }
 
   /** Resolves when the search has settled, has tried another node, or has waited for `remainingMs`. */
@@ -90,7 +96,7 @@ export class Searcher {
       };
       const wake = (node: number, result: Span): Promise<void> | undefined => {
         if (search.kind !== "read") return stop(() => this.tryAt(map.members[node].partition));
-        execution.deliver(result);
+        execution.answer(result);
         return undefined;
       };
       const role = search.kind === "read" ? "readers" : "takers";
@@ -101,22 +107,5 @@ export class Searcher {
       ];
       execution.onSettled = stop;
     });
-  }
-
-  /** No one heard the answer, so the tuples go back and a retry starts afresh. */
-  private undo(result: Span): void {
-    const { kind, space } = this.search;
-    if (kind === "read") return;
-    this.clearRecord();
-    for (const match of decode(Result, result).matches) {
-      if (kind === "take") restoreTuple(this.swarm, space, match);
-      else this.release(this.swarm, match.claimId);
-    }
-    this.swarm.space.tuples.waiters.serve();
-  }
-
-  private clearRecord(): void {
-    if (this.execution.memo) this.execution.memo.executor = undefined;
-    this.execution.record(undefined);
   }
 }

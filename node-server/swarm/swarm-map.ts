@@ -1,5 +1,7 @@
 import { TupleSpaceError } from "../../protocol/errors.ts";
 import type { Description, Greeting, Member, Settings } from "../../protocol/generated/messages.ts";
+import type { Span } from "../../protocol/span.ts";
+import { hashSpan } from "../space/hash.ts";
 
 /** The swarm as one node sees it. Nodes are known by their index among the members, which only ever grow. */
 export class SwarmMap {
@@ -50,12 +52,19 @@ export class SwarmMap {
   }
 
   fullError(node: number): TupleSpaceError {
-    return new TupleSpaceError("RESOURCE_EXHAUSTED", `${this.members[node].id} has no memory left for more tuples`);
+    return new TupleSpaceError(
+      "RESOURCE_EXHAUSTED",
+      `${this.members[node].id} is full: it has no memory or disk left for more tuples`,
+    );
   }
 
   /** Where a key or a request id belongs. */
   partitionOfHash(hash: number): number {
     return hash % this.settings.hashPartitions;
+  }
+
+  partitionOfKey(key: Span): number {
+    return this.partitionOfHash(hashSpan(key));
   }
 }
 

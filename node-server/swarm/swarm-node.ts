@@ -40,6 +40,7 @@ export class SwarmNode implements Swarm {
   readonly slots: Slots;
   readonly startedAtMs: number;
   openAttempts = 0;
+  forwardingBytes = 0;
   private readonly gossiper: Gossiper;
   private readonly options: NodeOptions;
   private checkpointing = false;
@@ -65,6 +66,7 @@ export class SwarmNode implements Swarm {
     const { departures, marks } = await recover(this.space, this.options.store, this.map.ownedPartitions);
     this.inbox.resume(marks);
     this.outbox.resume(departures);
+    this.space.diskBytes = await this.options.store.capacityBytes();
     this.tick(1);
   }
 
@@ -96,13 +98,19 @@ export class SwarmNode implements Swarm {
     this.field.tick();
     this.gossiper.tick();
     this.hunts.tick();
-    if (space.journal.storedBytes > 2 * (space.tuples.logBytes + space.records.bytes) + LOG_SLACK_BYTES) {
+    if (space.journal.storedBytes > 2 * space.liveBytes + Math.min(LOG_SLACK_BYTES, space.diskBytes / 10)) {
       this.checkpoint().catch(this.options.onFailure);
     }
-    if (ticks % TICKS_PER_TIDY !== 0) return;
-    space.records.expire(TICK_MS * TICKS_PER_TIDY);
+    if (ticks % TICKS_PER_TIDY === 0) this.tidy().catch(this.options.onFailure);
+  }
+
+  /** The slow chores, done every ten seconds. */
+  async tidy(): Promise<void> {
+    const { space, map, peers } = this;
+    space.records.expire(TICK_MS * TICKS_PER_TIDY, !map.others.every((node) => peers.isUp(node)));
     space.tuples.catalog.tidy(space.clock.nowMs());
     this.field.rebuild();
+    space.diskBytes = await this.options.store.capacityBytes();
   }
 
   private expire(): void {

@@ -25,4 +25,6 @@ export interface Swarm {
   readonly startedAtMs: number;
   /** Attempts on other nodes whose outcome is not known yet. */
   openAttempts: number;
+  /** The size of the requests that are on their way to their homes. */
+  forwardingBytes: number;
 }

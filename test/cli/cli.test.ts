@@ -79,9 +79,10 @@ test("a take that cannot print its tuple fails, and puts the tuple in its error"
   const { swarm, tuplespace } = await commandsOnOneNode();
   const take = spawn(process.execPath, [CLI, "take", "job", "--server", swarm.nodes[0].address]);
   const exited = once(take, "exit");
+  const stderr = text(take.stderr);
   take.stdout.destroy();
   await tuplespace(["write", "job", '{"n":1}']);
-  expect(await text(take.stderr)).toContain('{"type":"job","fields":{"n":1}}');
+  expect(await stderr).toContain('{"type":"job","fields":{"n":1}}');
   expect(await exited).toEqual([2, null]);
 });
 

@@ -107,7 +107,7 @@ test("a full node refuses its own keys through any node, and passes free tuples 
   const { message } = await failure(fill());
   const { holder, other } = swarm.around("heavy");
   expect(message).toContain(holder.id);
-  await eventually(() => other.swarm.field.memoryPercent(holder.swarm.map.self)).toBeGreaterThanOrEqual(99);
+  await eventually(() => other.swarm.field.fillPercent(holder.swarm.map.self)).toBeGreaterThanOrEqual(99);
   const through = await clientOf(holder.address);
   expect((await failure(through.write({ ...heavy, key: "k" }))).code).toBe("RESOURCE_EXHAUSTED");
   await through.write(heavy);
