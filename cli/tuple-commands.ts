@@ -1,4 +1,4 @@
-import { text as readAll } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import type { Command } from "commander";
 import type { NodeStatus, Space, Template } from "../client/index.ts";
 import { duration } from "./arguments.ts";
@@ -65,7 +65,10 @@ export function addTupleCommands(program: Command): void {
     .argument("[fields]", "a JSON object, or - to read one from standard input", "{}")
     .option("--lease <duration>", "how long the tuple lives (default: until it is taken)", duration)
     .action(async (type: string, json: string, options: ClientOptions & { lease?: number }) => {
-      const fields = parseObject("fields", json === "-" ? await readAll(process.stdin) : json);
+      const fields = parseObject(
+        "fields",
+        json === "-" ? new TextDecoder("utf-8", { fatal: true }).decode(await buffer(process.stdin)) : json,
+      );
       await withSpace(options, async (space) => {
         await print(formatJson(await space.write({ type, fields }, { leaseMs: options.lease })));
       });

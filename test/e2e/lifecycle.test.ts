@@ -132,7 +132,7 @@ describeOnCluster("the life of a tuple space", () => {
   });
 
   test("a node whose volume is lost is reported, and rejoins once the loss is accepted", async () => {
-    await kubectl("delete", "pvc", "data-demo-2", "--wait=false");
+    await kubectl("delete", "pvc", "tuples-demo-2", "--wait=false");
     await kubectl("delete", "pod", "demo-2");
     await expect.poll(() => readyCondition("demo"), PATIENTLY).toMatchObject({ reason: "DataMissing" });
     const storeId = (await readyCondition("demo")).message.split(" ").at(-1);
