@@ -14,6 +14,8 @@ RUN npm ci --omit=dev --ignore-scripts --no-audit --no-fund
 FROM node:24-slim
 WORKDIR /app
 ENV NODE_ENV=production
+# glibc otherwise raises this threshold as it goes, and then keeps freed messages' memory until the limit is hit.
+ENV MALLOC_MMAP_THRESHOLD_=131072
 COPY --from=dependencies /app ./
 COPY --from=build /app/proto proto
 COPY --from=build /app/dist dist

@@ -58,15 +58,19 @@ export const RUNTIME_BYTES = 192 * MiB;
 export const LEAST_MEMORY_BYTES = 256 * MiB;
 /** The share of the remaining memory that tuples and records may fill. The rest is headroom, indexes and recovery. */
 export const MEMORY_SHARE = 0.5;
-/** Past its limit a node refuses writes, but up to this multiple it accepts results and transfers, so it can drain. */
-export const MEMORY_HEADROOM = 1.2;
-/**
- * A take moves a tuple's bytes into its retry record, so records must have room beyond the headroom. Those of plain
- * request ids last for minutes and stop first, which leaves room for the short-lived ones of streams.
- */
-export const RECORD_HEADROOM = { plain: 1.4, stream: 1.5 };
+/** How full a node may be, as a share of its allowance, and still accept each kind of work. */
+export const FILL_LIMITS = {
+  write: 1,
+  /** Tuples that only pass through, on their way to a node with room. */
+  passing: 1.1,
+  /** Results of claims, and transfers, so that workers can drain a full swarm. */
+  draining: 1.2,
+  /** A take moves a tuple's bytes into its retry record, which for a plain request id lasts for minutes. */
+  plainRecord: 1.4,
+  streamRecord: 1.5,
+};
 /** Disk that a byte of live data may need: a doubled log, a checkpoint beside it, headroom and part-filled pages. */
-export const DISK_BYTES_PER_BYTE = 7;
+export const DISK_BYTES_PER_BYTE = 8;
 /** What a tuple costs beside its bytes: its table row, its place in the order and two indexes. */
 export const TUPLE_OVERHEAD_BYTES = 200;
 /** What a retry record costs beside its answer. */

@@ -1,12 +1,6 @@
 import { encode } from "../../protocol/codec.ts";
 import { type Match, Result } from "../../protocol/generated/messages.ts";
-import {
-  ANSWER_BYTES,
-  DISK_BYTES_PER_BYTE,
-  MAX_TUPLES,
-  MEMORY_HEADROOM,
-  RECORD_HEADROOM,
-} from "../../protocol/limits.ts";
+import { ANSWER_BYTES, DISK_BYTES_PER_BYTE, FILL_LIMITS, MAX_TUPLES } from "../../protocol/limits.ts";
 import { type Span, sizeOf } from "../../protocol/span.ts";
 import { Claims } from "./claims.ts";
 import type { Clock } from "./clock.ts";
@@ -52,7 +46,7 @@ export class LocalSpace<Running = unknown> {
     this.journal = new Journal(store, clock, this.stamps, onFailure);
     this.tuples = new Tuples(this.journal, clock);
     this.claims = new Claims(this.tuples, this.journal, clock, this.stamps);
-    this.records = new Records(this.journal, () => this.memoryBytes / memoryLimitBytes);
+    this.records = new Records(this.journal, () => this.pressure());
     this.memoryLimitBytes = memoryLimitBytes;
   }
 
@@ -74,11 +68,11 @@ export class LocalSpace<Running = unknown> {
     );
   }
 
-  /** The headroom above the limit is for tuples that help to drain the node or only pass through it. */
+  /** Whether draining may add this much. The records of the claims that it completes do not count against it. */
   hasHeadroom(extraBytes: number): boolean {
     return (
-      this.pressure(extraBytes - this.records.bytes) <= MEMORY_HEADROOM &&
-      this.memoryBytes + extraBytes <= RECORD_HEADROOM.stream * this.memoryLimitBytes
+      this.pressure(extraBytes - this.records.bytes) <= FILL_LIMITS.draining &&
+      this.pressure(extraBytes) <= FILL_LIMITS.streamRecord
     );
   }
 

@@ -1,6 +1,6 @@
 import { inRange, invalid, TupleSpaceError } from "../../protocol/errors.ts";
 import type { Forget, RequestId, RetryRecord } from "../../protocol/generated/messages.ts";
-import { MAX_OPEN_CALLS, RECORD_HEADROOM, RECORD_OVERHEAD_BYTES, RETRY_WINDOW_MS } from "../../protocol/limits.ts";
+import { FILL_LIMITS, MAX_OPEN_CALLS, RECORD_OVERHEAD_BYTES, RETRY_WINDOW_MS } from "../../protocol/limits.ts";
 import { detach, EMPTY, type Span, sizeOf } from "../../protocol/span.ts";
 import type { Journal } from "./journal.ts";
 
@@ -31,7 +31,7 @@ export class Records<Running> {
   private readonly journal: Journal;
   private readonly pressure: () => number;
 
-  /** `pressure` gives the share of the node's memory allowance in use. */
+  /** `pressure` gives how full the node is. */
   constructor(journal: Journal, pressure: () => number) {
     this.journal = journal;
     this.pressure = pressure;
@@ -43,8 +43,8 @@ export class Records<Running> {
     // Higher ones would be rounded, and different requests taken for the same.
     inRange("sequence", id.sequence, 0, Number.MAX_SAFE_INTEGER);
     const earlier = this.partitions.get(id.home)?.get(id.session)?.[id.slot];
-    if (!earlier && this.pressure() > (id.sequence === 0 ? RECORD_HEADROOM.plain : RECORD_HEADROOM.stream)) {
-      throw new TupleSpaceError("RESOURCE_EXHAUSTED", "the node's memory for retry records is full");
+    if (!earlier && this.pressure() > (id.sequence === 0 ? FILL_LIMITS.plainRecord : FILL_LIMITS.streamRecord)) {
+      throw new TupleSpaceError("RESOURCE_EXHAUSTED", "the node has no room for another retry record");
     }
     if (!earlier || earlier.sequence < id.sequence) return this.replace(id, fingerprint);
     if (earlier.sequence > id.sequence || earlier.acknowledged) {
@@ -77,6 +77,7 @@ export class Records<Running> {
     memo.executor = record.executor;
     memo.takenAtMs = record.takenAtMs;
     memo.withdrawn = record.withdrawn;
+    memo.binder = record.binder;
     this.setResult(memo, record.result && detach(record.result));
   }
 
@@ -104,13 +105,15 @@ export class Records<Running> {
     }
   }
 
-  /**
-   * Drops the records that have not been used for the retry window. While `homeMayBeDown`, the results of attempts do
-   * not age: their home has yet to collect them.
-   */
-  expire(elapsedMs: number, homeMayBeDown = false): void {
+  /** Begins the window anew for the attempts of some homes, which need them for as long as their own records. */
+  renewAttempts(isHome: (partition: number) => boolean): void {
+    for (const memo of this.all()) if (memo.binder !== undefined && isHome(memo.binder)) memo.usedAtMs = this.ageMs;
+  }
+
+  /** Drops the records that have not been used for the retry window. */
+  expire(elapsedMs: number): void {
     for (const memo of this.all()) {
-      if (memo.running || (homeMayBeDown && memo.attempt > 0 && costOf(memo.result) > 0)) memo.usedAtMs = this.ageMs;
+      if (memo.running) memo.usedAtMs = this.ageMs;
       if (this.ageMs - memo.usedAtMs >= RETRY_WINDOW_MS) {
         this.forget(memo.home, memo);
         this.journal.log(memo.home, { case: "forget", value: memo });
@@ -151,6 +154,7 @@ export class Records<Running> {
       fingerprint,
       takenAtMs: 0,
       withdrawn: false,
+      binder: undefined,
       home,
       running: undefined,
       usedAtMs: this.ageMs,

@@ -33,9 +33,10 @@ export async function attemptAt(swarm: Swarm, execution: Execution, search: Sear
   // No caller can retry a request that has no id, so it needs no binding, only a name for this node's own repeats.
   const { slot, sequence } = memo ?? slots.take();
   const id: RequestId = { session: memo?.session ?? slots.session, slot, sequence, home: executor };
+  const binder = memo?.home ?? swarm.map.ownPartition;
   const ask = async (withdraw: boolean): Promise<Span> => {
     if (memo) await space.journal.durable();
-    return insist(swarm, executor, { id, operation, number: memo?.attempt ?? 1, withdraw });
+    return insist(swarm, executor, { id, operation, number: memo?.attempt ?? 1, withdraw, binder });
   };
   swarm.openAttempts++;
   try {
@@ -71,7 +72,7 @@ async function insist(swarm: Swarm, executor: number, attempt: Attempt): Promise
 }
 
 /** The executor's side. An empty result is recorded too, since the home moves on when it has one. */
-export function runAttempt(swarm: Swarm, { id, operation, number, withdraw }: Attempt): Span {
+export function runAttempt(swarm: Swarm, { id, operation, number, withdraw, binder }: Attempt): Span {
   const { space, map } = swarm;
   const search = parseCommand(operation ?? EMPTY, space.matchers);
   if (!("max" in search)) throw new TupleSpaceError("INVALID_ARGUMENT", "an attempt must be a read, take or claim");
@@ -82,6 +83,7 @@ export function runAttempt(swarm: Swarm, { id, operation, number, withdraw }: At
   if (number < memo.attempt) throw new TupleSpaceError("ABORTED", "a later attempt has replaced this one");
   const earlier = number === memo.attempt ? memo.result : undefined;
   memo.attempt = number;
+  memo.binder = binder;
   if (withdraw) {
     space.records.save(memo, EMPTY);
     if (earlier) putBack(swarm, search, earlier, memo.takenAtMs);

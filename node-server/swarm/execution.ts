@@ -127,7 +127,12 @@ export class Execution {
   }
 
   private end(): void {
-    if (this.memo) this.memo.running = undefined;
+    const { memo } = this;
+    if (memo) memo.running = undefined;
+    // Otherwise a producer that keeps trying a full node would keep it full with the blank records of its refusals.
+    if (memo?.sequence === 0 && !memo.acknowledged && !memo.result && memo.executor === undefined) {
+      this.swarm.space.records.forget(memo.home, memo);
+    }
     if (this.timers) for (const cancel of this.timers) cancel();
   }
 }

@@ -1,5 +1,5 @@
 import { tupleField, within } from "../../protocol/errors.ts";
-import { SHED_TUPLES_PER_TICK, TUPLE_OVERHEAD_BYTES } from "../../protocol/limits.ts";
+import { FILL_LIMITS, SHED_TUPLES_PER_TICK, TUPLE_OVERHEAD_BYTES } from "../../protocol/limits.ts";
 import { type Span, sizeOf } from "../../protocol/span.ts";
 import type { ClaimChange, Write } from "../space/command.ts";
 import type { Shelf } from "../space/shelf.ts";
@@ -73,7 +73,11 @@ function requireRoom(
     else if (field.fillPercent(keeper) >= 100) throw map.fullError(keeper);
   }
   for (const slot of replacedSlots) bytes -= sizeOf(space.tuples.table.tuple(slot)) + TUPLE_OVERHEAD_BYTES;
-  const fits = (stayingBytes === 0 || space.pressure(stayingBytes) <= 1) && (bytes <= 0 || space.hasHeadroom(bytes));
+  const fits =
+    kind === "write"
+      ? space.pressure(bytes) <= FILL_LIMITS.passing &&
+        (stayingBytes === 0 || space.pressure(stayingBytes) <= FILL_LIMITS.write)
+      : bytes <= 0 || space.hasHeadroom(bytes);
   if (!fits) throw map.fullError(map.self);
 }
 

@@ -13,9 +13,9 @@ import type { Swarm } from "./swarm.ts";
 export function putBack({ space, map }: Swarm, search: Search, result: Span, takenAtMs: number): void {
   const { tuples, claims, stamps } = space;
   for (const { id, tuple = EMPTY, leaseMs, attempts, claimId } of decode(Result, result).matches) {
-    if (search.kind === "claim") {
+    if (claimId !== "") {
       claims.revoke(parseId(claimId) as StampedId);
-    } else if (search.kind === "take") {
+    } else if (search.kind !== "read") {
       const { stamp, partition: origin } = parseId(id) as StampedId;
       const { key } = headerOf(tuple);
       const expiresAtMs = leaseMs === undefined ? 0 : takenAtMs + leaseMs;

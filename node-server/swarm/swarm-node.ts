@@ -79,6 +79,8 @@ export class SwarmNode implements Swarm {
   onLinkChange(node: number): void {
     this.field.refresh(node);
     this.gossiper.forget(node);
+    // The node may have restarted, which begins the window of its own records anew.
+    this.space.records.renewAttempts((home) => this.map.settings.owners[home] === node);
   }
 
   /** Rewrites the log so that it holds little more than the live state. */
@@ -107,7 +109,8 @@ export class SwarmNode implements Swarm {
   /** The slow chores, done every ten seconds. */
   async tidy(): Promise<void> {
     const { space, map, peers } = this;
-    space.records.expire(TICK_MS * TICKS_PER_TIDY, !map.others.every((node) => peers.isUp(node)));
+    space.records.renewAttempts((home) => !map.owns(home) && !peers.isUp(map.settings.owners[home]));
+    space.records.expire(TICK_MS * TICKS_PER_TIDY);
     space.tuples.catalog.tidy(space.clock.nowMs());
     this.field.rebuild();
     space.diskBytes = await this.options.store.capacityBytes();

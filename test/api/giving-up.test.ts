@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { hashText } from "../../node-server/space/hash.ts";
 import { startProxy } from "../support/proxy.ts";
 import { failure, range } from "../support/scratch.ts";
 import { stubsOf } from "../support/stubs.ts";
@@ -78,6 +79,31 @@ test("a node keeps what an attempt took for as long as the request's home is dow
   for (const _ of range(360)) await holder.swarm.tidy();
   await other.start();
   expect(await take).toEqual(job(0));
+});
+
+test("what an attempt took is forgotten on time while some other node is down", async () => {
+  const { swarm, holder, other, space } = await threeJobs(3);
+  await space.take(JOB);
+  await swarm.nodes.find((node) => node !== holder && node !== other).stop();
+  await eventually(() => holder.running.describe().unreached).toHaveLength(1);
+  for (const _ of range(31)) await holder.swarm.tidy();
+  expect(holder.swarm.space.records.bytes).toBe(0);
+});
+
+test("when its home restarts, an attempt is kept for a new window too", async () => {
+  const { swarm, holder, other } = await threeJobs(2);
+  const { map } = other.swarm;
+  const requestId = range(99)
+    .map(String)
+    .find((id) => map.owns(map.partitionOfHash(hashText(id))));
+  const take = () => stubsOf(other.address).take({ template: JOB, requestId });
+  const first = await take();
+  for (const _ of range(25)) await holder.swarm.tidy();
+  await other.stop();
+  await other.start();
+  await swarm.configure();
+  for (const _ of range(25)) await holder.swarm.tidy();
+  expect(await take()).toEqual(first);
 });
 
 test.each([1, 2])("on %i nodes, a tuple that is put back keeps the end of its lease", async (size) => {

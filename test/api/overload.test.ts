@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { status } from "@grpc/grpc-js";
 import { expect, test } from "vitest";
+import { spanOf } from "../../protocol/span.ts";
 import { failure, inParallel, range } from "../support/scratch.ts";
 import { numbered, stubsOf } from "../support/stubs.ts";
 import { eventually, startSwarm } from "../support/swarm.ts";
@@ -34,9 +35,43 @@ test("a node stops taking writes while its disk still has room for a checkpoint"
   const [node] = swarm.nodes;
   expect(node.swarm.space.diskBytes).toBeGreaterThan(0);
   expect(node.swarm.space.diskBytes).toBeLessThan(Infinity);
-  node.running.config.store.capacityBytes = async () => 7e6;
+  node.running.config.store.capacityBytes = async () => 8e6;
   await node.swarm.tidy();
   expect(await fill(await swarm.client())).toBe(99);
+});
+
+test("the records of claims count against the disk too", async () => {
+  const swarm = await startSwarm(1);
+  const space = await swarm.client();
+  swarm.nodes[0].running.config.store.capacityBytes = async () => 8e6;
+  await swarm.nodes[0].swarm.tidy();
+  await space.write(heavy(100_000));
+  const claims = inParallel(20, 1, async (n) => (await space.claim(JOB, { requestId: `claim ${n}` })).release());
+  expect((await failure(claims)).code).toBe("RESOURCE_EXHAUSTED");
+});
+
+test("refused writes leave no records behind", async () => {
+  const swarm = await startSwarm(1, { memoryLimitBytes: 2 ** 20 });
+  const space = await swarm.client();
+  await fill(space);
+  await inParallel(2000, 50, (n) => failure(space.write(heavy(10_000), { requestId: `write ${n}` })));
+  expect(swarm.nodes[0].swarm.space.records.bytes).toBeLessThan(2000);
+});
+
+test("writes for a node that is down leave room for results", async () => {
+  const swarm = await startSwarm(2, { memoryLimitBytes: 2 ** 20 });
+  const [up, down] = swarm.nodes;
+  const space = await swarm.client();
+  await down.stop();
+  await space.write({ type: "job", fields: {} });
+  const claim = await space.claim(JOB);
+  const { map } = up.swarm;
+  const key = range(99)
+    .map(String)
+    .find((name) => !map.owns(map.partitionOfKey(spanOf(Buffer.from(name)))));
+  const writes = inParallel(1000, 1, () => space.write({ ...heavy(10_000), key }));
+  expect((await failure(writes)).code).toBe("RESOURCE_EXHAUSTED");
+  expect(await claim.complete({ write: [heavy(50_000)] })).toHaveLength(1);
 });
 
 test("expired retry records stay away after a restart", async () => {

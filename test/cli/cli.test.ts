@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { CLI, cli, run, startProgram } from "../support/processes.ts";
+import { CLI, cli, startProgram } from "../support/processes.ts";
 import { scratchDirectory } from "../support/scratch.ts";
 import { eventually, startSwarm } from "../support/swarm.ts";
 
@@ -26,12 +26,12 @@ test("serve runs three nodes that keep their tuples when one dies and when all a
   ]);
   expect((await first.tuplespace("status")).stdout).toMatch(/^node-1 +127\.0\.0\.1:\d+ +1 +0 +0 +1 +node-0,node-2$/m);
 
-  const children = (await run("pgrep", ["-P", String(first.pid)])).stdout.trim().split("\n");
-  process.kill(Number(children[0]), "SIGKILL");
+  const rival = await cli(["serve", "--port", "0", "--data", data]);
+  expect(rival.code).toBe(2);
+  const [, nodePid] = /is in use by process (\d+)/.exec(rival.stderr);
+  process.kill(Number(nodePid), "SIGKILL");
   expect(await first.tuplespace("count", "job")).toMatchObject({ code: 0, stdout: "3\n" });
 
-  const rival = await cli(["serve", "--port", "0", "--data", data]);
-  expect(rival).toMatchObject({ code: 2, stderr: expect.stringContaining("is in use by process") });
   expect(await first.kill("SIGTERM")).toEqual([0, null]);
   const shrunk = await cli(["serve", "--port", "0", "--data", data, "--nodes", "2"]);
   expect(shrunk).toMatchObject({ code: 2, stderr: expect.stringContaining("dropping node-2 would lose tuples") });
