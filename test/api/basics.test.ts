@@ -141,3 +141,20 @@ test("the client learns the map and goes straight to the node that has the work"
   await other.stop();
   expect(await space.take(JOB)).toEqual(job());
 });
+
+test("where the nodes' addresses lead elsewhere, as behind a port-forward, the given address forwards", async () => {
+  const [swarm, stranger] = [await startSwarm(3), await startSwarm(3)];
+  await (await swarm.client()).write(job());
+  const { other } = swarm.around("job");
+  const { map } = other.swarm;
+  Object.defineProperty(map, "greeting", {
+    value: { ...map.greeting, routes: stranger.nodes[0].swarm.map.greeting.routes },
+  });
+  const space = await clientOf(other.address, { direct: true });
+  for (const n of range(100)) {
+    await space.write(job(n));
+    await (await space.claim(JOB)).complete();
+  }
+  expect([await space.count(JOB), await (await stranger.client()).count(JOB)]).toEqual([1, 0]);
+  expect(stranger.nodes.map((node) => node.swarm.space.records.bytes)).toEqual([0, 0, 0]);
+});
