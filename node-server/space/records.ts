@@ -39,7 +39,7 @@ export class Records<Running> {
 
   /** The request's record, blank if the request is new. */
   open(id: RequestId, fingerprint: number): Memo<Running> {
-    inRange("slot", id.slot, 0, MAX_OPEN_CALLS);
+    inRange("slot", id.slot, 0, MAX_OPEN_CALLS - 1);
     // Higher ones would be rounded, and different requests taken for the same.
     inRange("sequence", id.sequence, 0, Number.MAX_SAFE_INTEGER);
     const earlier = this.partitions.get(id.home)?.get(id.session)?.[id.slot];

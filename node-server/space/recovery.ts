@@ -12,13 +12,18 @@ export interface TransferState {
   readonly marks: { partition: number; mark: Mark }[];
 }
 
+/** A partition keeps one mark for each source partition and store. */
+export function markKey(target: number, { source, sourceStore }: Omit<Mark, "number">): string {
+  return `${target} ${source} ${sourceStore}`;
+}
+
 /** One partition's state while its log is replayed. Changes to a row that a trim has cut off are skipped. */
 class Replay {
   /** Slots by row. A Map of this size would take several times the memory, just when the node has least to spare. */
   readonly slots = new OrderTree();
   readonly holds = new Map<number, Hold>();
   readonly departures = new Map<number, Depart>();
-  readonly marks = new Map<number, Mark>();
+  readonly marks = new Map<string, Mark>();
   private readonly space: LocalSpace;
   private readonly partition: number;
 
@@ -31,7 +36,7 @@ class Replay {
     if (!kind) throw new Error(`the log of partition ${this.partition} has a change of an unknown kind`);
     if (kind.case === "record") this.space.records.replay(this.partition, kind.value);
     else if (kind.case === "forget") this.space.records.forget(this.partition, kind.value);
-    else if (kind.case === "mark") this.marks.set(kind.value.source, kind.value);
+    else if (kind.case === "mark") this.marks.set(markKey(this.partition, kind.value), kind.value);
     else this.applyToRow(kind);
   }
 

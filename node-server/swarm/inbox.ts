@@ -1,5 +1,6 @@
 import type { Mark, Parcel, Transfer } from "../../protocol/generated/messages.ts";
 import type { LocalSpace } from "../space/local-space.ts";
+import { markKey } from "../space/recovery.ts";
 import type { Field } from "./field.ts";
 import { raise } from "./outbox.ts";
 import type { SwarmMap } from "./swarm-map.ts";
@@ -8,7 +9,7 @@ import type { SwarmMap } from "./swarm-map.ts";
 export class Inbox {
   /** For each node, its stamp when the last tuple that migrated here left it. */
   readonly received = new Map<number, number>();
-  /** By target and source. They never expire, since a sender may be down for any length of time. */
+  /** By `markKey`. They never expire, since a sender may be down for any length of time. */
   private readonly marks = new Map<string, { partition: number; mark: Mark }>();
   private readonly space: LocalSpace;
   private readonly map: SwarmMap;
@@ -21,14 +22,14 @@ export class Inbox {
   }
 
   resume(marks: { partition: number; mark: Mark }[]): void {
-    for (const entry of marks) this.marks.set(keyOf(entry.partition, entry.mark), entry);
+    for (const entry of marks) this.marks.set(markKey(entry.partition, entry.mark), entry);
   }
 
   receive(transfer: Transfer): void {
     const { source, sourceStore, target, parcels } = transfer;
     this.map.requireOwned(target);
     const sender = this.map.ownerOf(source);
-    const seen = this.marks.get(keyOf(target, transfer))?.mark.number ?? 0;
+    const seen = this.marks.get(markKey(target, transfer))?.mark.number ?? 0;
     const fresh = parcels.filter((parcel) => parcel.number > seen);
     if (fresh.length === 0) return;
     if (!this.space.hasHeadroom(0)) throw this.map.fullError(this.map.self);
@@ -57,8 +58,4 @@ export class Inbox {
       yield this.space.journal.log(partition, { case: "mark", value: mark });
     }
   }
-}
-
-function keyOf(target: number, { source, sourceStore }: Mark | Transfer): string {
-  return `${target} ${source} ${sourceStore}`;
 }

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { encodeTuples } from "../../client/encoding.ts";
+import { Parcel } from "../../protocol/generated/messages.ts";
 import { inParallel, range } from "../support/scratch.ts";
 import { eventually, startSwarm } from "../support/swarm.ts";
 
@@ -79,4 +81,19 @@ test("a checkpoint keeps pace with heavy writing", async () => {
   await writers;
   // The 50,000 tuples are 4 MB of log, which is 16 steps at the least size.
   expect(writes).toBeLessThan(100);
+});
+
+test("a checkpoint cut off after the mark of a lost store keeps the mark of its replacement", async () => {
+  const swarm = await startSwarm(2);
+  const [node, sender] = swarm.nodes;
+  const [source, target] = [sender.swarm.map.ownPartition, node.swarm.map.ownPartition];
+  const [tuple] = encodeTuples("tuples", [{ type: "job", fields: {} }]);
+  const parcels = [Parcel.create({ number: 1, stamp: 1, origin: source, space: "default", tuple })];
+  const receive = (sourceStore) => node.swarm.inbox.receive({ source, sourceStore, target, parcels });
+  receive("lost");
+  receive("replacement");
+  node.swarm.inbox.restate().next();
+  await swarm.restart();
+  receive("replacement");
+  expect(await (await swarm.client()).count(JOB)).toBe(2);
 });
