@@ -59,11 +59,7 @@ try {
   await program.parseAsync();
 } catch (error) {
   // Commander has printed its own errors.
-  const message =
-    error instanceof CommanderError
-      ? ""
-      : `tuplespace: ${messageOf(error)}
-`;
+  const message = error instanceof CommanderError ? "" : `tuplespace: ${messageOf(error)}\n`;
   process.stderr.write(message, () =>
     process.exit(error instanceof CommanderError && error.exitCode === 0 ? 0 : FAILED),
   );

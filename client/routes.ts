@@ -3,8 +3,8 @@ import { type Frame, Link } from "../protocol/link.ts";
 
 export type NodeLink = Link<Call, PipelineRequest>;
 
-/** How long a node that cannot be reached directly is left alone. Behind a port-forward, none can. */
 const DIRECT_TRIAL_MS = 5000;
+/** How long a node is left alone once it has not answered for the trial. Behind a port-forward, none does. */
 const DIRECT_REST_MS = 60_000;
 
 interface DirectRoute {

@@ -8,6 +8,7 @@ import { GrpcPeers } from "./rpc/grpc-peers.ts";
 import { type Control, RpcServer } from "./rpc/server.ts";
 import type { Store } from "./space/store.ts";
 import { seededRandom } from "./swarm/random.ts";
+import { unreachedIds } from "./swarm/swarm.ts";
 import { faultInSettings, SwarmMap } from "./swarm/swarm-map.ts";
 import { SwarmNode } from "./swarm/swarm-node.ts";
 import { SystemClock } from "./system-clock.ts";
@@ -46,13 +47,11 @@ export class Node implements Control {
   }
 
   describe(): Description {
-    const map = this.swarm?.map;
-    const unreached = map?.others.filter((node) => !this.peers?.isUp(node)).map((node) => map.members[node].id);
     return {
       nodeId: this.config.id,
       storeId: this.config.store.id,
-      settings: map?.settings,
-      unreached: unreached ?? [],
+      settings: this.swarm?.map.settings,
+      unreached: this.swarm ? unreachedIds(this.swarm) : [],
     };
   }
 

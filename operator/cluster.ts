@@ -11,6 +11,7 @@ import {
   type ResponseContext,
   ServerConfiguration,
 } from "@kubernetes/client-node";
+import { messageOf } from "../protocol/errors.ts";
 import type { Owned } from "./builders/metadata.ts";
 import { GROUP, OPERATOR_NAME, PLURAL, VERSION } from "./resource/names.ts";
 import type { TupleSpace, TupleSpaceStatus } from "./resource/schema.ts";
@@ -103,7 +104,7 @@ export class Cluster {
 
 /** An ApiException's own message is a dump of the response; the sentence for people is in its body. */
 export function errorMessage(error: unknown): string {
-  if (!(error instanceof ApiException)) return error instanceof Error ? error.message : String(error);
+  if (!(error instanceof ApiException)) return messageOf(error);
   try {
     return (JSON.parse(error.body) as { message: string }).message;
   } catch {

@@ -17,6 +17,11 @@ export interface Memo<Running> extends RetryRecord {
 /** Dropping a larger answer is logged, so that a restart does not load it again. */
 const LARGE_RESULT_BYTES = 1024;
 
+/** Whether the request has left nothing behind, and is not at work. */
+export function isBlank({ result, executor, running, acknowledged }: Memo<unknown>): boolean {
+  return !result && executor === undefined && !running && !acknowledged;
+}
+
 const costOf = (result: Span | undefined): number => (result ? sizeOf(result) : 0);
 
 /**
@@ -52,7 +57,7 @@ export class Records<Running> {
     }
     if (earlier.fingerprint !== fingerprint) {
       // A request that was refused left nothing behind, so its id is free for a corrected one.
-      if (!earlier.result && !earlier.running && earlier.executor === undefined) return this.replace(id, fingerprint);
+      if (isBlank(earlier)) return this.replace(id, fingerprint);
       throw invalid("request_id", "was used before for a different request");
     }
     earlier.usedAtMs = this.ageMs;

@@ -1,8 +1,8 @@
 import { asTupleSpaceError, cancelledError, TupleSpaceError } from "../../protocol/errors.ts";
 import { EMPTY, type Span, sizeOf } from "../../protocol/span.ts";
-import type { Memo } from "../space/records.ts";
+import { isBlank, type Memo } from "../space/records.ts";
 import type { Caller } from "./peers.ts";
-import type { Swarm } from "./swarm.ts";
+import { type Swarm, unreachedIds } from "./swarm.ts";
 
 /** A request that is running at its home. A retry joins it as one more caller, and it ends when the last has left. */
 export class Execution {
@@ -77,7 +77,7 @@ export class Execution {
     this.record(undefined);
   }
 
-  /** Answers at once, with a result that has passed another node's gate. */
+  /** Answers at once. The result must have passed a gate, this node's or another's. */
   answer(result: Span): void {
     this.settle();
     this.end();
@@ -130,15 +130,15 @@ export class Execution {
     const { memo } = this;
     if (memo) memo.running = undefined;
     // Otherwise a producer that keeps trying a full node would keep it full with the blank records of its refusals.
-    if (memo?.sequence === 0 && !memo.acknowledged && !memo.result && memo.executor === undefined) {
+    if (memo?.sequence === 0 && isBlank(memo)) {
       this.swarm.space.records.forget(memo.home, memo);
     }
     if (this.timers) for (const cancel of this.timers) cancel();
   }
 }
 
-function overdue({ map, peers }: Swarm): TupleSpaceError {
-  const down = map.others.filter((node) => !peers.isUp(node)).map((node) => map.members[node].id);
+function overdue(swarm: Swarm): TupleSpaceError {
+  const down = unreachedIds(swarm);
   return down.length > 0
     ? new TupleSpaceError("UNAVAILABLE", `the deadline passed while waiting for ${down.join(", ")}`)
     : new TupleSpaceError("DEADLINE_EXCEEDED", "the deadline passed before the call was done");

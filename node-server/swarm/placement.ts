@@ -1,7 +1,7 @@
 import { tupleField, within } from "../../protocol/errors.ts";
 import { FILL_LIMITS, SHED_TUPLES_PER_TICK, TUPLE_OVERHEAD_BYTES } from "../../protocol/limits.ts";
 import { type Span, sizeOf } from "../../protocol/span.ts";
-import type { ClaimChange, Write } from "../space/command.ts";
+import type { ClaimChange, Incoming, Write } from "../space/command.ts";
 import type { Shelf } from "../space/shelf.ts";
 import { formatId } from "../space/stamps.ts";
 import { runTupleAnt, saturation } from "./ants.ts";
@@ -28,7 +28,8 @@ export function placeTuples(
 ): Placed {
   const { kind, tuples, leaseMs } = command;
   const { space, map } = swarm;
-  if (tuples.length > 0) requireRoom(swarm, command, replacedSlots);
+  if (kind !== "write") requireRoomForResults(swarm, tuples, replacedSlots);
+  else if (tuples.length > 0) requireRoomForWrite(swarm, tuples);
   const shelves = tuples.map(({ type }, index) => {
     try {
       return space.tuples.catalog.admit(spaceName, type);
@@ -56,29 +57,30 @@ export function placeTuples(
   return placed;
 }
 
-/** A write is refused only if a node that must keep one of its tuples is full. Results may use the headroom. */
-function requireRoom(
-  { space, map, field }: Swarm,
-  { kind, tuples }: Write | ClaimChange,
-  replacedSlots: number[],
-): void {
+const costOf = (tuple: Span): number => sizeOf(tuple) + TUPLE_OVERHEAD_BYTES;
+
+/** A write is refused if a node that must keep one of its tuples is full, or if there is no room to pass them on. */
+function requireRoomForWrite({ space, map, field }: Swarm, tuples: Incoming[]): void {
   const keeperOfFree = field.closed.some((closed, node) => !closed && node !== map.self) ? undefined : map.self;
   let bytes = 0;
   let stayingBytes = 0;
   for (const { tuple, key } of tuples) {
-    bytes += sizeOf(tuple) + TUPLE_OVERHEAD_BYTES;
+    bytes += costOf(tuple);
     const keeper = sizeOf(key) > 0 ? map.ownerOf(map.partitionOfKey(key)) : keeperOfFree;
-    if (kind !== "write" || keeper === undefined) continue;
-    if (keeper === map.self) stayingBytes += sizeOf(tuple) + TUPLE_OVERHEAD_BYTES;
-    else if (field.fillPercent(keeper) >= 100) throw map.fullError(keeper);
+    if (keeper === map.self) stayingBytes += costOf(tuple);
+    else if (keeper !== undefined && field.fillPercent(keeper) >= 100) throw map.fullError(keeper);
   }
-  for (const slot of replacedSlots) bytes -= sizeOf(space.tuples.table.tuple(slot)) + TUPLE_OVERHEAD_BYTES;
-  const fits =
-    kind === "write"
-      ? space.pressure(bytes) <= FILL_LIMITS.passing &&
-        (stayingBytes === 0 || space.pressure(stayingBytes) <= FILL_LIMITS.write)
-      : bytes <= 0 || space.hasHeadroom(bytes);
-  if (!fits) throw map.fullError(map.self);
+  const overfull = stayingBytes > 0 && space.pressure(stayingBytes) > FILL_LIMITS.write;
+  if (overfull || space.pressure(bytes) > FILL_LIMITS.passing) throw map.fullError(map.self);
+}
+
+/** Results need room only for what they add to the tuples that they replace, and may use the headroom. */
+function requireRoomForResults({ space, map }: Swarm, results: Incoming[], replacedSlots: number[]): void {
+  if (results.length === 0) return;
+  let bytes = 0;
+  for (const { tuple } of results) bytes += costOf(tuple);
+  for (const slot of replacedSlots) bytes -= costOf(space.tuples.table.tuple(slot));
+  if (bytes > 0 && !space.hasHeadroom(bytes)) throw map.fullError(map.self);
 }
 
 /** The partition for a free tuple. One that a blocked taker is waiting for stays here, which saves it a trip. */

@@ -42,8 +42,13 @@ export class Searcher {
   private async pursue(timeoutAtMs: number): Promise<void> {
     const { swarm, execution, search } = this;
     const first = execution.memo?.executor ?? this.followScent();
-    if (first !== undefined) await this.tryAt(first);
-    while (!execution.settled && !this.tryHere()) {
+    // This node is searched again only after a pause, in which a match may have come.
+    const stillWanting = (): boolean => !execution.settled && !this.tryHere();
+    if (first !== undefined) {
+      await this.tryAt(first);
+      if (!stillWanting()) return;
+    }
+    do {
       const remainingMs = timeoutAtMs - swarm.space.clock.steadyMs();
       if (remainingMs > 0) {
         await this.wait(remainingMs);
@@ -53,7 +58,7 @@ export class Searcher {
       if (execution.settled) return;
       if (node === undefined) return execution.finish(EMPTY);
       if (node !== swarm.map.self) await this.tryAt(swarm.map.members[node].partition);
-    }
+    } while (stillWanting());
   }
 
   private followScent(): number | undefined {

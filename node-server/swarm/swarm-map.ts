@@ -34,16 +34,13 @@ export class SwarmMap {
     return { swarmId: this.settings.swarmId, partition: this.ownPartition, routes };
   }
 
-  has(partition: number): boolean {
-    return partition < this.settings.owners.length;
-  }
-
   owns(partition: number): boolean {
     return this.settings.owners[partition] === this.self;
   }
 
   ownerOf(partition: number): number {
-    if (!this.has(partition)) throw new TupleSpaceError("UNAVAILABLE", `partition ${partition} is not on the map yet`);
+    if (partition >= this.settings.owners.length)
+      throw new TupleSpaceError("UNAVAILABLE", `partition ${partition} is not on the map yet`);
     return this.settings.owners[partition];
   }
 

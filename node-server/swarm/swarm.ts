@@ -28,3 +28,8 @@ export interface Swarm {
   /** The size of the requests that are on their way to their homes. */
   forwardingBytes: number;
 }
+
+/** The members that this node has no link to. */
+export function unreachedIds({ map, peers }: Swarm): string[] {
+  return map.others.filter((node) => !peers.isUp(node)).map((node) => map.members[node].id);
+}

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { MAX_NODES } from "../../protocol/limits.ts";
+import { DEFAULT_TOPOLOGY } from "../../node-server/swarm/topology.ts";
+import { LEAST_MEMORY_BYTES, MAX_NODES } from "../../protocol/limits.ts";
 
 // The API server enforces this schema through the generated CRD. Zod's refinements would vanish on the way,
 // so whatever JSON Schema cannot say is a CEL rule.
@@ -57,14 +58,19 @@ const topology = z.object({
     .min(2)
     .max(62)
     .meta(rules({ rule: "self % 2 == 0", message: "must be even: a node links to k/2 nodes on each side of the ring" }))
-    .default(4)
+    .default(DEFAULT_TOPOLOGY.k)
     .describe("The mean number of neighbours of a node. Even."),
-  p: z.number().min(0).max(1).default(0.3).describe("The probability that a ring link is rewired to a random node."),
+  p: z
+    .number()
+    .min(0)
+    .max(1)
+    .default(DEFAULT_TOPOLOGY.p)
+    .describe("The probability that a ring link is rewired to a random node."),
   seed: z
     .int()
     .min(0)
     .max(2 ** 31 - 1)
-    .default(1)
+    .default(DEFAULT_TOPOLOGY.seed)
     .describe("Seeds the rewiring. The same seed gives the same graph."),
 });
 
@@ -92,7 +98,9 @@ const resources = z.object({
   limits: z
     .object({
       cpu: cpu.optional().describe("The most CPU that a node may use. If absent, there is no limit."),
-      memory: quantity("256Mi", "1Gi").default("1Gi").describe("Tuples live in memory: a node sizes itself to this."),
+      memory: quantity(`${LEAST_MEMORY_BYTES / 2 ** 20}Mi`, "1Gi")
+        .default("1Gi")
+        .describe("Tuples live in memory: a node sizes itself to this."),
     })
     .prefault({})
     .describe("The most that a node may use."),
